@@ -1,0 +1,17 @@
+// Package catalog is the one list of the providers that sekali speaks.
+package catalog
+
+import "github.com/sekali/sekali/callbacks/providers"
+
+// Kinds lists the providers.
+var Kinds = []providers.Kind{}
+
+// Find returns the provider that a source's provider key names.
+func Find(name string) (providers.Kind, bool) {
+	for _, kind := range Kinds {
+		if kind.Name == name {
+			return kind, true
+		}
+	}
+	return providers.Kind{}, false
+}
