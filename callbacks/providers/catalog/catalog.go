@@ -1,10 +1,15 @@
 // Package catalog is the one list of the providers that sekali speaks.
 package catalog
 
-import "github.com/sekali/sekali/callbacks/providers"
+import (
+	"github.com/sekali/sekali/callbacks/providers"
+	"github.com/sekali/sekali/callbacks/providers/midtrans"
+)
 
 // Kinds lists the providers.
-var Kinds = []providers.Kind{}
+var Kinds = []providers.Kind{
+	midtrans.Kind,
+}
 
 // Find returns the provider that a source's provider key names.
 func Find(name string) (providers.Kind, bool) {
