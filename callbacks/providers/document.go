@@ -13,8 +13,11 @@ import (
 	"github.com/sekali/sekali/money"
 )
 
-// MaxDepth is how deeply a body may nest.
-const MaxDepth = 32
+// Limits on a body, which is parsed before it is known to be authentic.
+const (
+	MaxDepth  = 32
+	MaxValues = 20_000 // a parsed value takes some fifty times the room of the shortest text for one
+)
 
 // A Document reads the fields of a JSON object strictly. The first thing that is wrong, in the text or in a field that
 // was read, is kept for Err, so a translation reads all it needs and checks once. Null counts as absent.
@@ -39,10 +42,12 @@ func ParseJSON(body []byte) *Document {
 		return document
 	}
 	document.members = membersOf(root)
-	// The depth goes first: gjson.Valid recurses without a limit.
-	switch {
-	case tooDeep(body):
+	// The limits go first: gjson.Valid recurses without one.
+	switch depth, values := measure(body); {
+	case depth > MaxDepth:
 		document.Fail("the body nests more than %d deep", MaxDepth)
+	case values > MaxValues:
+		document.Fail("the body holds more than %d values", MaxValues)
 	case !gjson.ValidBytes(body) || !utf8.Valid(body):
 		document.Fail("the body is not valid JSON")
 	default:
@@ -55,26 +60,32 @@ func membersOf(container gjson.Result) []member {
 	members := make([]member, 0, min(len(container.Raw)/24, 24))
 	container.ForEach(func(key, value gjson.Result) bool {
 		members = append(members, member{key.Str, value})
-		return true
+		return len(members) < MaxValues
 	})
 	return members
 }
 
-func tooDeep(body []byte) bool {
+// measure returns how deeply a body nests and, to within its empty objects and lists, how many values it holds.
+func measure(body []byte) (deepest, values int) {
 	depth, inString := 0, false
-	for i := 0; i < len(body) && depth <= MaxDepth; i++ {
+	for i := 0; i < len(body); i++ {
 		switch c := body[i]; {
 		case c == '"':
 			inString = !inString
-		case inString && c == '\\':
-			i++
-		case !inString && (c == '{' || c == '['):
+		case inString:
+			if c == '\\' {
+				i++
+			}
+		case c == '{' || c == '[':
 			depth++
-		case !inString && (c == '}' || c == ']'):
+			deepest, values = max(deepest, depth), values+1
+		case c == '}' || c == ']':
 			depth--
+		case c == ',':
+			values++
 		}
 	}
-	return depth > MaxDepth
+	return deepest, values
 }
 
 // refuseRepeats fails on a key given twice, which two readers of one body could read differently.
@@ -115,10 +126,13 @@ func (d *Document) Get(path string) gjson.Result {
 		if d.members[i].key != key {
 			continue
 		}
-		if nested {
-			return d.members[i].value.Get(rest)
+		switch value := d.members[i].value; {
+		case !nested:
+			return value
+		case value.Type == gjson.JSON: // gjson would also search the inside of a string
+			return value.Get(rest)
 		}
-		return d.members[i].value
+		break
 	}
 	return gjson.Result{}
 }
@@ -252,12 +266,14 @@ func (d *Document) Object(path string) *Document {
 // List returns the objects in the array at a path.
 func (d *Document) List(path string) (list []*Document) {
 	value := d.Get(path)
-	if value.Type != gjson.Null && !value.IsArray() {
-		d.failAt(path, errors.New("it is not a list"))
+	if !value.IsArray() {
+		if value.Type != gjson.Null {
+			d.failAt(path, errors.New("it is not a list"))
+		}
 		return nil
 	}
-	for i, element := range value.Array() {
-		list = append(list, d.child(fmt.Sprintf("%s.%d", path, i), element))
+	for i, element := range membersOf(value) {
+		list = append(list, d.child(fmt.Sprintf("%s.%d", path, i), element.value))
 	}
 	return list
 }

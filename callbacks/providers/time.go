@@ -5,7 +5,10 @@ import (
 	"time"
 )
 
-var timeLayouts = []string{time.DateTime, time.RFC3339, "2006-01-02T15:04:05", "20060102T150405Z07:00"}
+var timeLayouts = []string{
+	time.DateTime, time.RFC3339, "2006-01-02T15:04:05", "20060102T150405Z07:00",
+	"2006-01-02T15:04:05Z0700", "2006-01-02 15:04:05Z07:00",
+}
 
 // ParseTime reads the forms in which providers write a time, Unix seconds and milliseconds among them. It returns the
 // zero time for anything else. One with no offset is read in the zone.
@@ -16,7 +19,7 @@ func ParseTime(text string, zone *time.Location) time.Time {
 	}
 	if len(text) == secondDigits || len(text) == millisecondDigits {
 		count, err := strconv.ParseUint(text, 10, 63)
-		if err != nil {
+		if err != nil || count == 0 {
 			return time.Time{}
 		}
 		if len(text) == secondDigits {
