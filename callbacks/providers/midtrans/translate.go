@@ -66,9 +66,7 @@ func readStatus(body *providers.Document, o *statemachine.Observation) {
 	case "capture", "settlement":
 		screen(body, o, statemachine.Paid)
 	case "deny":
-		o.Status, o.Final = statemachine.Failed, true
-		// These three can take a settled payment back.
-		o.Voids = o.Channel == "echannel" || o.Channel != card && (o.Bank == "permata" || o.Bank == "indomaret")
+		o.Status, o.Final, o.Voids = statemachine.Failed, true, reversible(o.Details)
 	case "failure":
 		o.Status = statemachine.Failed
 	case "cancel":
@@ -84,6 +82,19 @@ func readStatus(body *providers.Document, o *statemachine.Observation) {
 	default:
 		body.Fail("transaction_status %.40q is not known", status)
 	}
+}
+
+// reversible reports whether the channel is one of the three that can take a settled payment back.
+func reversible(details statemachine.Details) bool {
+	switch details.Channel {
+	case "echannel", "permata":
+		return true
+	case "bank_transfer":
+		return details.Bank == "permata"
+	case "cstore":
+		return details.Bank == "indomaret"
+	}
+	return false
 }
 
 // screen gives the observation its status, if the fraud check accepted the payment.
