@@ -4,11 +4,13 @@ package catalog
 import (
 	"github.com/sekali/sekali/callbacks/providers"
 	"github.com/sekali/sekali/callbacks/providers/midtrans"
+	"github.com/sekali/sekali/callbacks/providers/xendit"
 )
 
 // Kinds lists the providers.
 var Kinds = []providers.Kind{
 	midtrans.Kind,
+	xendit.Kind,
 }
 
 // Find returns the provider that a source's provider key names.

@@ -26,14 +26,14 @@ var published = map[string]string{
 	"dashboard-test-invoice":       "ignored invoice_123124123 [579c8d61f23f] paid IDR 50000.00 captured",
 	"dashboard-test-qr-2022-07-31": "ignored testing_id_123 [qrpy_8182837] under [qr_8182837te] paid IDR 1500.00 captured",
 	"qr-2020-07-01-payment":        "ignored testing_id_123 [qrpy_8182837] under [qr_8182837te] paid IDR 1500.00 captured",
-	"va-paid": "ignored fixed-va-1487156410 [148715651272 58a435201b6c] under [58a434ba39cc] paid IDR 80000.00 captured",
+	"va-paid":                      "ignored fixed-va-1487156410 [148715651272 58a435201b6c] under [58a434ba39cc] paid IDR 80000.00 captured",
 
 	"ewallet-capture-linkaja":     "6364645e7c669 [ewc_168b969b] paid IDR 1000.00 captured",
 	"invoice-expired":             "demo-invoice-1645774832 [621887f17d9c] expired IDR 1000.00",
 	"invoice-paid-bank-transfer":  "testing-invoice [593f4ed1c3d3] paid IDR 2000000.00 captured",
 	"invoice-paid-ewallet":        "payment-link-example [6748105a77f1 ewc_99013716] paid IDR 510000.00 captured",
 	"invoice-paid-qris-with-fees": "example [12345 qrpy_example] paid IDR 1000.00 captured",
-	"retail-payment-object": "FPC-1640315959 [164031598326 61c53c4f6cc5 61c53c4fdc1b] under [61c53c3727c7] paid IDR 2500000.00 captured",
+	"retail-payment-object":       "FPC-1640315959 [164031598326 61c53c4f6cc5 61c53c4fdc1b] under [61c53c3727c7] paid IDR 2500000.00 captured",
 
 	"refund-failed-double-envelope": "[ddpy-3cd658a] refund:failed:10000.00",
 	"refund-succeeded":              "[ddpy-3cd658a] refund:succeeded:10000.00",
