@@ -56,6 +56,9 @@ type Observation struct {
 	RefundTotal money.Amount `json:"refund_total,omitempty"`
 	// ChargebackTotal is the running total returned to the buyer as of a chargeback, earlier refunds included.
 	ChargebackTotal money.Amount `json:"chargeback_total,omitempty"`
+	// Released is what a partial capture left over, where the provider also reports that as a refund. It is no part
+	// of Amount or RefundTotal.
+	Released money.Amount `json:"released,omitempty"`
 
 	Details
 }
@@ -140,7 +143,7 @@ func (o *Observation) Check() error {
 	case o.PaidAt.Year() < 0 || o.PaidAt.Year() > 9000:
 		return errors.New("its time is out of range")
 	}
-	amounts := []money.Amount{o.Amount, o.Fee, o.RefundTotal, o.ChargebackTotal}
+	amounts := []money.Amount{o.Amount, o.Fee, o.RefundTotal, o.ChargebackTotal, o.Released}
 	ids := slices.Concat(o.IDs, o.Parents)
 	for _, part := range o.Parts {
 		if part.rank() < 0 {

@@ -33,6 +33,7 @@ type Payment struct {
 	Parts           []Part       `json:"parts,omitempty"`
 	RefundTotal     money.Amount `json:"refund_total,omitempty"`
 	ChargebackTotal money.Amount `json:"chargeback_total,omitempty"`
+	Released        money.Amount `json:"released,omitempty"`
 
 	Details
 }
@@ -86,7 +87,7 @@ func (p *Payment) Late() bool { return p.WasPaid && p.Lapsed }
 
 // sum adds up the parts in one state. MaxParts keeps it from overflowing.
 func (p *Payment) sum(kind PartKind, state PartState) (total money.Amount) {
-	for _, part := range p.Parts {
+	for _, part := range p.Counted() {
 		if part.Kind == kind && part.State == state {
 			total += part.Amount
 		}
@@ -95,7 +96,7 @@ func (p *Payment) sum(kind PartKind, state PartState) (total money.Amount) {
 }
 
 func (p *Payment) has(kind PartKind, state PartState) bool {
-	return slices.ContainsFunc(p.Parts, func(part Part) bool { return part.Kind == kind && part.State == state })
+	return slices.ContainsFunc(p.Counted(), func(part Part) bool { return part.Kind == kind && part.State == state })
 }
 
 func (p *Payment) findPart(like Part) (at int, found bool) {
@@ -161,6 +162,7 @@ func (p *Payment) Fold(o *Observation) (changed bool) {
 	p.Lapsed = p.Lapsed || !o.Voids && (o.Status == Expired || o.Status == Cancelled)
 	p.RefundTotal = max(p.RefundTotal, o.RefundTotal)
 	p.ChargebackTotal = max(p.ChargebackTotal, o.ChargebackTotal)
+	p.Released = max(p.Released, o.Released)
 	p.foldParts(o.Parts)
 	return !p.sameMoney(&before) || !slices.Equal(p.Parts, before.Parts)
 }
