@@ -14,6 +14,13 @@ type Settings struct {
 	BusinessIDs []string `toml:"business_ids" validate:"dive,required"`
 	// RefField names the field that holds the order reference, where a provider has several.
 	RefField string `toml:"ref_field"`
+
+	// RefMetadata is the key of Stripe's metadata that holds the order reference.
+	RefMetadata string `toml:"ref_metadata"`
+	// Capture is Adyen's capture mode: automatic or manual.
+	Capture       string `toml:"capture"`
+	BasicUser     string `toml:"basic_user"`
+	BasicPassword string `toml:"basic_password" secret:"true"`
 }
 
 // Production reports whether the source takes real money.

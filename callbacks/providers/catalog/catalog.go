@@ -3,7 +3,9 @@ package catalog
 
 import (
 	"github.com/sekali/sekali/callbacks/providers"
+	"github.com/sekali/sekali/callbacks/providers/adyen"
 	"github.com/sekali/sekali/callbacks/providers/midtrans"
+	"github.com/sekali/sekali/callbacks/providers/stripe"
 	"github.com/sekali/sekali/callbacks/providers/xendit"
 )
 
@@ -11,6 +13,8 @@ import (
 var Kinds = []providers.Kind{
 	midtrans.Kind,
 	xendit.Kind,
+	stripe.Kind,
+	adyen.Kind,
 }
 
 // Find returns the provider that a source's provider key names.

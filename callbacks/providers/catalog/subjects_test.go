@@ -10,4 +10,19 @@ var subjects = map[string]subject{
 		keys:       map[string]string{"merchant_id": "G000000001"},
 		proofField: "signature_key",
 	},
+	"stripe": {
+		settings: providers.Settings{RefMetadata: "shop.order"},
+		keys:     map[string]string{"ref_metadata": "shop.order"},
+	},
+	"adyen": {
+		settings:   providers.Settings{Capture: "automatic", MerchantID: "ShopECOM"},
+		keys:       map[string]string{"capture": "automatic", "merchant_id": "ShopECOM"},
+		proofField: "hmacSignature",
+	},
+	"adyen with manual capture": {
+		kind:       "adyen",
+		settings:   providers.Settings{Capture: "manual", BasicUser: "adyen", BasicPassword: "pass:word"},
+		keys:       map[string]string{"capture": "manual", "basic_user": "adyen", "basic_password": "pass:word"},
+		proofField: "hmacSignature",
+	},
 }
