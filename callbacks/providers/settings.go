@@ -15,6 +15,14 @@ type Settings struct {
 	// RefField names the field that holds the order reference, where a provider has several.
 	RefField string `toml:"ref_field"`
 
+	// BI-SNAP. PublicKeys are the provider's; PrivateKey and PartnerID are the merchant's, for look-ups.
+	Dialect    string   `toml:"dialect"`
+	PublicKeys []string `toml:"public_keys" secret:"true"`
+	PrivateKey string   `toml:"private_key" secret:"true"`
+	PartnerID  string   `toml:"partner_id"`
+	// OpenOrder is the order that takes the payments which name none, such as those to a static QRIS code.
+	OpenOrder string `toml:"open_order"`
+
 	// RefMetadata is the key of Stripe's metadata that holds the order reference.
 	RefMetadata string `toml:"ref_metadata"`
 	// Capture is Adyen's capture mode: automatic or manual.

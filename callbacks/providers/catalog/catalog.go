@@ -5,6 +5,7 @@ import (
 	"github.com/sekali/sekali/callbacks/providers"
 	"github.com/sekali/sekali/callbacks/providers/adyen"
 	"github.com/sekali/sekali/callbacks/providers/midtrans"
+	"github.com/sekali/sekali/callbacks/providers/snap"
 	"github.com/sekali/sekali/callbacks/providers/stripe"
 	"github.com/sekali/sekali/callbacks/providers/xendit"
 )
@@ -13,6 +14,7 @@ import (
 var Kinds = []providers.Kind{
 	midtrans.Kind,
 	xendit.Kind,
+	snap.Kind,
 	stripe.Kind,
 	adyen.Kind,
 }

@@ -33,6 +33,8 @@ type subject struct {
 	keys map[string]string
 	// secrets are two that the sender can sign with. The default pair is hex, which suits most.
 	secrets [2]string
+	// secretAs, if set, is the key of the account under which the sender wants its secret.
+	secretAs string
 	// trust, if set, makes the settings accept the sender's secrets, where listing them in Secrets does not.
 	trust func(settings *providers.Settings, secrets []string)
 	// proofField names the field that holds the proof, where it travels in the body.
@@ -91,7 +93,9 @@ func notice(status statemachine.Status, refunds ...money.Amount) fixtures.Notice
 // send returns the request that the provider would make, or nil if it has none for the notice.
 func (s subject) send(t testing.TB, secret string, n fixtures.Notice) *providers.Request {
 	t.Helper()
-	callback, err := fixtures.Senders[s.kind](fixtures.Account{Secret: secret, Path: sourcePath, Keys: s.keys}, n)
+	keys := map[string]string{s.secretAs: secret}
+	maps.Copy(keys, s.keys)
+	callback, err := fixtures.Senders[s.kind](fixtures.Account{Secret: secret, Path: sourcePath, Keys: keys}, n)
 	if errors.Is(err, fixtures.ErrUnsupported) {
 		return nil
 	}

@@ -4,6 +4,15 @@ import "github.com/sekali/sekali/callbacks/providers"
 
 // subjects holds what the suite needs to know of each provider. One with dialects may have several entries.
 var subjects = map[string]subject{
+	"snap":           snapWithSecret("standard"),
+	"snap-doku":      snapWithSecret("doku"),
+	"snap-bca":       snapWithSecret("bca"),
+	"snap-rsa":       snapWithRSA("standard"),
+	"snap-midtrans":  snapWithRSA("midtrans"),
+	"snap-dana":      snapWithRSA("dana"),
+	"snap-winpay":    snapWithRSA("winpay"),
+	"snap-durianpay": snapWithRSA("durianpay"),
+
 	"xendit": {tokenOnly: true},
 	"midtrans": {
 		settings:   providers.Settings{MerchantID: "G000000001"},
