@@ -10,6 +10,7 @@ import (
 	"encoding/hex"
 	"fmt"
 	"hash"
+	"strings"
 	"time"
 )
 
@@ -49,6 +50,17 @@ var (
 	Hex    Encoding = hex.DecodeString
 	Base64 Encoding = base64.StdEncoding.DecodeString
 )
+
+// After is the encoding for a proof that starts with a label, such as "sha256=".
+func (e Encoding) After(prefix string) Encoding {
+	return func(text string) ([]byte, error) {
+		rest, found := strings.CutPrefix(text, prefix)
+		if !found {
+			return nil, fmt.Errorf("it does not start with %q", prefix)
+		}
+		return e(rest)
+	}
+}
 
 // A Proof is a signature or token as it was received.
 type Proof struct {
