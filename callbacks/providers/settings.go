@@ -29,6 +29,16 @@ type Settings struct {
 	Capture       string `toml:"capture"`
 	BasicUser     string `toml:"basic_user"`
 	BasicPassword string `toml:"basic_password" secret:"true"`
+
+	// These describe a generic source.
+	Proof      ProofSettings     `toml:"proof"`
+	Fields     FieldSettings     `toml:"fields"`
+	Statuses   map[string]string `toml:"statuses"`
+	Reply      ReplySettings     `toml:"reply"`
+	AmountUnit string            `toml:"amount_unit"`
+	Currency   string            `toml:"currency"`
+	LiveModes  []string          `toml:"live_modes"`
+	UTCOffset  string            `toml:"utc_offset"`
 }
 
 // Production reports whether the source takes real money.

@@ -4,9 +4,13 @@ package catalog
 import (
 	"github.com/sekali/sekali/callbacks/providers"
 	"github.com/sekali/sekali/callbacks/providers/adyen"
+	"github.com/sekali/sekali/callbacks/providers/doku"
+	"github.com/sekali/sekali/callbacks/providers/duitku"
+	"github.com/sekali/sekali/callbacks/providers/generic"
 	"github.com/sekali/sekali/callbacks/providers/midtrans"
 	"github.com/sekali/sekali/callbacks/providers/snap"
 	"github.com/sekali/sekali/callbacks/providers/stripe"
+	"github.com/sekali/sekali/callbacks/providers/tripay"
 	"github.com/sekali/sekali/callbacks/providers/xendit"
 )
 
@@ -17,6 +21,10 @@ var Kinds = []providers.Kind{
 	snap.Kind,
 	stripe.Kind,
 	adyen.Kind,
+	doku.Kind,
+	duitku.Kind,
+	tripay.Kind,
+	generic.Kind,
 }
 
 // Find returns the provider that a source's provider key names.

@@ -89,6 +89,9 @@ func TestMissingProofIsRejected(t *testing.T) {
 	forEach(t, func(t *testing.T, s subject, provider providers.Provider) {
 		req := s.paid(t, s.secrets[0])
 		req.Header = req.Headers("Content-Type")
+		if s.settings.Proof.Type == "url" {
+			req.Service = ""
+		}
 		if s.proofField != "" {
 			req.Body = bytes.ReplaceAll(req.Body, []byte(s.proofField), []byte("other"))
 		}

@@ -34,4 +34,17 @@ var subjects = map[string]subject{
 		keys:       map[string]string{"capture": "manual", "basic_user": "adyen", "basic_password": "pass:word"},
 		proofField: "hmacSignature",
 	},
+	"doku": {settings: providers.Settings{ClientID: "BRN-1"}, keys: map[string]string{"client_id": "BRN-1"}},
+	"duitku": {
+		settings:   providers.Settings{MerchantID: "D0001"},
+		keys:       map[string]string{"merchant_id": "D0001"},
+		proofField: "signature",
+	},
+	"tripay": {},
+	"generic-hmac": described(providers.ProofSettings{
+		Type: "hmac", Header: "X-Signature", Prefix: "sha512=", Hash: "sha512", Encoding: "base64",
+	}),
+	"generic-token":    described(providers.ProofSettings{Type: "token", Header: "Authorization", Prefix: "Bearer "}),
+	"generic-standard": described(providers.ProofSettings{Type: "standard_webhooks"}),
+	"generic-url":      described(providers.ProofSettings{Type: "url"}),
 }
