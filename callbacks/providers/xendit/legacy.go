@@ -32,8 +32,9 @@ func readInvoice(d *document) observation {
 	o := observation{
 		Ref: d.Need("external_id"), IDs: []string{d.Need("id")},
 		Status: translate(d, invoiceStatuses, "status"), Currency: d.Currency("currency", money.IDR),
-		Details: describe(d.Detail("payment_method"), d.Detail("bank_code", "payment_channel", "ewallet_type", "retail_outlet_name")),
 	}
+	code := d.Detail("bank_code", "payment_channel", "ewallet_type", "retail_outlet_name")
+	o.Details = describe(d.Detail("payment_method"), code)
 	if o.Status == statemachine.Paid {
 		// The channel's own callback, and a refund, may name the payment by one of these.
 		o.IDs = d.IDs("id", "payment_id", "credit_card_charge_id")
@@ -50,8 +51,8 @@ func readInvoice(d *document) observation {
 // readTransfer reads money paid into a virtual account or a retail code, either of which can be paid many times.
 func readTransfer(d *document, parent string, details statemachine.Details) observation {
 	o := observation{
-		Ref: d.Need("external_id"), IDs: needIDs(d, "payment_id", "id", "fixed_payment_code_payment_id"), Parents: d.IDs(parent),
-		Status: statemachine.Paid, Currency: d.Currency("currency", money.IDR), Details: details,
+		Ref: d.Need("external_id"), IDs: needIDs(d, "payment_id", "id", "fixed_payment_code_payment_id"),
+		Parents: d.IDs(parent), Status: statemachine.Paid, Currency: d.Currency("currency", money.IDR), Details: details,
 	}
 	if d.Has("status") {
 		o.Status = translate(d, transferStatuses, "status")

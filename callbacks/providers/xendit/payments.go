@@ -98,7 +98,8 @@ func identify(o *observation, d *document, standIn string) {
 		own = standIn
 	}
 	o.IDs = []string{d.Need(own)}
-	o.Parents = slices.DeleteFunc(d.IDs("payment_request_id", "payment_session_id"), func(id string) bool { return id == o.IDs[0] })
+	parents := d.IDs("payment_request_id", "payment_session_id")
+	o.Parents = slices.DeleteFunc(parents, func(id string) bool { return id == o.IDs[0] })
 }
 
 // setAsked reads the amount asked for, which an expiry or an open-amount code may lack.
@@ -110,7 +111,8 @@ func setAsked(o *observation, d *document, path string) {
 }
 
 // addCaptures books captures by their ids. The list can grow, so its sum is then not marked as the captured amount,
-// which a later sum would contradict.
+// which a later sum would contradict. The lone capture of an automatic payment is simply its amount: as a part it
+// would be news after the session or a look-up had already reported the payment.
 func addCaptures(o *observation, d *document) {
 	captures := d.List("captures")
 	if len(captures) == 0 {
@@ -129,7 +131,8 @@ func addCaptures(o *observation, d *document) {
 		}
 		o.Parts, o.Amount = append(o.Parts, part), o.Amount+part.Amount
 	}
-	if slices.ContainsFunc(o.Parts, func(p statemachine.Part) bool { return p.ID == "" }) {
+	automatic := len(captures) == 1 && d.Text("capture_method") != "MANUAL"
+	if automatic || slices.ContainsFunc(o.Parts, func(p statemachine.Part) bool { return p.ID == "" }) {
 		o.Parts, o.Captured = nil, true
 	}
 }
@@ -156,14 +159,16 @@ func readSession(d *document) providers.Item {
 // readRefund leaves the reference out: it is the refund's own, and not the order's.
 func readRefund(d *document) observation {
 	o := observation{
-		IDs: d.IDs("payment_id", "invoice_id", "charge_id", "qrpy_id"), Parents: d.IDs("payment_request_id"), Currency: needCurrency(d),
+		IDs:     d.IDs("payment_id", "invoice_id", "charge_id", "qrpy_id"),
+		Parents: d.IDs("payment_request_id"), Currency: needCurrency(d),
 	}
 	amount := "amount"
 	if d.Has("refund_amount") {
 		amount = "refund_amount"
 	}
 	o.Parts = []statemachine.Part{{
-		Kind: statemachine.Refund, ID: d.Need("id"), State: translate(d, refundStates, "status"), Amount: d.Amount(amount, o.Currency),
+		Kind: statemachine.Refund, ID: d.Need("id"), State: translate(d, refundStates, "status"),
+		Amount: d.Amount(amount, o.Currency),
 	}}
 	return o
 }

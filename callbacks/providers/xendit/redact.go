@@ -42,7 +42,8 @@ func newRedactor(secrets []string) (r redactor) {
 		if len(text) < shortSecret {
 			quote = `"`
 		}
-		r = append(r, secret{[]byte(text), []byte(quote + redacted + quote), regexp.MustCompile(quote + pattern.String() + quote)})
+		spellings := regexp.MustCompile(quote + pattern.String() + quote)
+		r = append(r, secret{[]byte(text), []byte(quote + redacted + quote), spellings})
 	}
 	return r
 }

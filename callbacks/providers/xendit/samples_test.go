@@ -44,11 +44,10 @@ var published = map[string]string{
 	"v3-authorization-card-session-suffix": "97ba0a32-b996-4abf-8a7b- [py-3f57d678-] under [pr-5593127f-] authorized IDR 10000.00",
 	"v3-failure":                           "example_reference_id [py-1fdaf346-] under [pr-1fdaf346-] failed THB 10000.00",
 
-	"v3-capture-card":        "97ba0a32-b996-4abf-8a7b- [py-3f57d678-] under [pr-5593127f-] paid IDR 10000.00 capture:succeeded:10000.00",
-	"v3-capture-one-off":     "90392f42-d98a-49ef-a7f3- [py-1402feb0-] under [pr-1102feb0-] paid PHP 10000.01 capture:succeeded:10000.01",
-	"v3-capture-reusable-va": "test-1739083782 [py-4e0209e9-] under [pr-4f978be5-] paid IDR 10000.00 capture:succeeded:10000.00",
-	"v3-capture-open-va-no-request-amount": "crypto-user-12345 [py-889cfe14-] under [pr-90392f42-] paid IDR 10001.00 " +
-		"capture:succeeded:10001.00",
+	"v3-capture-card":                      "97ba0a32-b996-4abf-8a7b- [py-3f57d678-] under [pr-5593127f-] paid IDR 10000.00 captured",
+	"v3-capture-one-off":                   "90392f42-d98a-49ef-a7f3- [py-1402feb0-] under [pr-1102feb0-] paid PHP 10000.01 captured",
+	"v3-capture-reusable-va":               "test-1739083782 [py-4e0209e9-] under [pr-4f978be5-] paid IDR 10000.00 captured",
+	"v3-capture-open-va-no-request-amount": "crypto-user-12345 [py-889cfe14-] under [pr-90392f42-] paid IDR 10001.00 captured",
 }
 
 func TestEveryPublishedCallback(t *testing.T) {

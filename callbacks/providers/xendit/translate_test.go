@@ -41,6 +41,10 @@ func TestShapesWithNoPublishedSample(t *testing.T) {
 			event("payment.succeeded", payment+`"status":"SUCCEEDED","captures":[{"capture_amount":60}]`),
 			"A [py-1] under [pr-1] paid IDR 60.00 captured",
 		},
+		{
+			event("payment.capture", payment+`"status":"SUCCEEDED","capture_method":"MANUAL","captures":[{"capture_id":"c","capture_amount":60}]`),
+			"A [py-1] under [pr-1] paid IDR 60.00 capture:succeeded:60.00",
+		},
 		{event("payment_request.expiry", `"payment_request_id":"pr-1","reference_id":"A","status":"EXPIRED"`), "A [pr-1] expired"},
 		{
 			event("payment.awaiting_capture", `"id":"cc_1","reference_id":"A","amount":100,"status":"AWAITING_CAPTURE"`),
