@@ -161,7 +161,7 @@ func TestLookupWithPartOfANameJoinsTheKnownPayment(t *testing.T) {
 func TestLookupRefusals(t *testing.T) {
 	notFound := providers.ErrNotFound.Error()
 	gatewaytest.CheckRefusals(t, Kind, settings, providers.Query{Ref: "A"}, []gatewaytest.Refusal{
-		{Status: 200, Body: `{"error":{"code":"data_not_found"}}`, Want: notFound},
+		{Status: 200, Body: `{"error":{"code":"data_not_found","message":"CLIENT-7"}}`, Want: notFound},
 		{Status: 200, Body: `{"order":{"invoice_number":"A","status":"ORDER_GENERATED"}}`, Want: notFound},
 		{Status: 400, Body: `{"error":{"code":"invalid_signature"}}`, Want: providers.ErrKeyRefused.Error()},
 		{Status: 200, Body: body("SUCCESS", 100, ""), Want: "another order"},

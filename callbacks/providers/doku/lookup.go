@@ -56,7 +56,7 @@ func (p *provider) statusCall(invoice string) providers.Call {
 
 func refusal(status int, doc *providers.Document) error {
 	message := doc.Detail("error.code", "error") + " " + doc.Detail("error.message", "message", "message.0")
-	return providers.Refusal(status, strings.TrimSpace(message), "signature", "client")
+	return providers.Refusal(status, strings.TrimSpace(message), "signature", "invalid client")
 }
 
 func readAnswer(doc *providers.Document, query providers.Query) (statemachine.Observation, error) {
