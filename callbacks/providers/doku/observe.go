@@ -73,7 +73,7 @@ func receipt(doc *providers.Document) string {
 		"emoney_payment.approval_code",
 		"virtual_account_payment.reference_number",
 		`virtual_account_payment.identifier.#(name%"*REFERENCE").value`,
-		`virtual_account_payment.identifer.#(name%"*REFERENCE").value`, //nolint:misspell // as DOKU's examples spell it
+		`virtual_account_payment.identifer.#(name%"*REFERENCE").value`, // as DOKU's examples spell it
 	)
 }
 

@@ -25,7 +25,9 @@ func Open(t testing.TB, kind providers.Kind, settings providers.Settings) provid
 }
 
 // Looker builds a provider whose API is a loopback server, which answers with a status and a body.
-func Looker(t *testing.T, kind providers.Kind, settings providers.Settings, answer func(*http.Request) (int, string)) providers.Looker {
+func Looker(
+	t *testing.T, kind providers.Kind, settings providers.Settings, answer func(*http.Request) (int, string),
+) providers.Looker {
 	t.Helper()
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
 		status, body := answer(req)
