@@ -54,7 +54,9 @@ var (
 )
 
 var dialects = map[string]*dialect{
-	"standard": {rsa: true, hmac: true, services: []*service{debit, qris, virtualAccount, qrisCPM}, statuses: standardStatuses},
+	"standard": {
+		rsa: true, hmac: true, services: []*service{debit, qris, virtualAccount, qrisCPM}, statuses: standardStatuses,
+	},
 	"midtrans": {
 		rsa: true, services: allServices, statesVAStatus: true, partialRefunds: true,
 		reversingBanks: []string{"permata", "mandiri"},
@@ -85,7 +87,9 @@ var dialects = map[string]*dialect{
 	"durianpay": {
 		rsa: true, services: allServices, statesVAStatus: true,
 		// A rejected transfer is sent back to the payer.
-		statuses: standardWith(map[string]meaning{"08": expired, "09": {status: statemachine.Failed, voids: true, final: true}}),
+		statuses: standardWith(map[string]meaning{
+			"08": expired, "09": {status: statemachine.Failed, voids: true, final: true},
+		}),
 	},
 	"bca": {
 		hmac: true, services: []*service{qris}, partialRefunds: true, buyerFee: "additionalInfo.convenienceFee",

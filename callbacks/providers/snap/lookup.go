@@ -100,7 +100,9 @@ func (l *looker) question(probe probe, query providers.Query) map[string]any {
 			"additionalInfo": map[string]string{"merchantId": l.settings.MerchantID},
 		}
 	}
-	question := map[string]any{probe.service.ref: query.Ref, "serviceCode": probe.serviceCode, "merchantId": l.settings.MerchantID}
+	question := map[string]any{
+		probe.service.ref: query.Ref, "serviceCode": probe.serviceCode, "merchantId": l.settings.MerchantID,
+	}
 	if len(query.IDs) > 0 {
 		question[probe.service.id] = query.IDs[0]
 	} else if probe.refAsExternalID {
@@ -109,7 +111,9 @@ func (l *looker) question(probe probe, query providers.Query) map[string]any {
 	return question
 }
 
-func (l *looker) readAnswer(answer *providers.Document, s *service, query providers.Query) ([]statemachine.Observation, error) {
+func (l *looker) readAnswer(
+	answer *providers.Document, s *service, query providers.Query,
+) ([]statemachine.Observation, error) {
 	var observations []statemachine.Observation
 	for _, entry := range entriesOf(answer, s) {
 		code := entry.Text(s.statuses...)

@@ -19,6 +19,8 @@ type result struct {
 var (
 	successful    = result{http.StatusOK, "00", "Successful"}
 	badRequest    = result{http.StatusBadRequest, "00", "Bad Request"}
+	wrongGrant    = result{http.StatusBadRequest, "01", "Invalid Field Format grantType"}
+	missingGrant  = result{http.StatusBadRequest, "02", "Invalid Mandatory Field grantType"}
 	unauthorized  = result{http.StatusUnauthorized, "00", "Unauthorized. Invalid Signature"}
 	invalidToken  = result{http.StatusUnauthorized, "01", "Invalid Token (B2B)"}
 	tokenNotFound = result{http.StatusUnauthorized, "03", "Token Not Found (B2B)"}

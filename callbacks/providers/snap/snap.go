@@ -100,6 +100,7 @@ func (p *provider) Keep(req *providers.Request) providers.Kept {
 	if s := serviceAt(req.Path, p.services); path == "" && s != nil {
 		path = s.path()
 	}
-	header := req.Headers("Content-Type", headerTimestamp, headerSignature, headerPartnerID, headerExternalID, headerChannelID)
+	header := req.Headers("Content-Type", headerTimestamp, headerSignature,
+		headerPartnerID, headerExternalID, headerChannelID)
 	return providers.Kept{Service: path, Header: header, Body: req.Body}
 }

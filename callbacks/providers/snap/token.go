@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
-	"net/http"
 	"strconv"
 	"strings"
 	"time"
@@ -37,7 +36,7 @@ func (p *provider) verifyTokenRequest(req *providers.Request, proof signatures.P
 	case err != nil:
 		return err
 	case !p.issuesTokens():
-		return signatures.Fail(signatures.WrongKey, "a token was asked for, and public_keys holds no key to check the request")
+		return signatures.Fail(signatures.WrongKey, "a token was asked for, and public_keys is not set")
 	case p.settings.ClientID != "" && client.Text != p.settings.ClientID:
 		return signatures.Fail(signatures.WrongKey, "%s is not this source's client_id", client.Name)
 	}
@@ -54,9 +53,9 @@ func (p *provider) Respond(req *providers.Request) (providers.Reply, bool) {
 	case body.Err() != nil:
 		return badRequest.reply(req, accessToken, envelope{}), true
 	case grant == "":
-		return result{http.StatusBadRequest, "02", "Invalid Mandatory Field grantType"}.reply(req, accessToken, envelope{}), true
+		return missingGrant.reply(req, accessToken, envelope{}), true
 	case grant != grantType:
-		return result{http.StatusBadRequest, "01", "Invalid Field Format grantType"}.reply(req, accessToken, envelope{}), true
+		return wrongGrant.reply(req, accessToken, envelope{}), true
 	}
 	expiry, seconds := strconv.FormatInt(req.ReceivedAt.Add(tokenLife).Unix(), 10), int(tokenLife/time.Second)
 	granted := envelope{
@@ -80,7 +79,7 @@ func bearerToken(req *providers.Request) (string, error) {
 	}
 	scheme, token, _ := strings.Cut(header.Text, " ")
 	if token = strings.TrimSpace(token); token == "" || !strings.EqualFold(scheme, "Bearer") {
-		return "", &tokenFailure{signatures.Fail(signatures.Malformed, "%s holds no bearer token", header.Name), invalidToken}
+		return "", badToken(signatures.Malformed, "%s holds no bearer token", header.Name)
 	}
 	return token, nil
 }
@@ -93,10 +92,10 @@ func (p *provider) checkToken(token string, received time.Time) error {
 		err = signatures.Proof{Text: mac}.Check(signatures.Hex, p.settings.Secrets, sign)
 	}
 	if err != nil {
-		return &tokenFailure{signatures.Fail(signatures.WrongKey, "the bearer token is not one that this source issued"), invalidToken}
+		return badToken(signatures.WrongKey, "the bearer token is not one that this source issued")
 	}
 	if end := time.Unix(seconds, 0).UTC(); received.After(end.Add(tokenGrace)) {
-		return &tokenFailure{signatures.Fail(signatures.Clock, "the bearer token expired at %s", end.Format(time.RFC3339)), invalidToken}
+		return badToken(signatures.Clock, "the bearer token expired at %s", end.Format(time.RFC3339))
 	}
 	return nil
 }
@@ -108,3 +107,7 @@ type tokenFailure struct {
 }
 
 func (f *tokenFailure) Unwrap() error { return f.error }
+
+func badToken(cause signatures.Cause, format string, args ...any) error {
+	return &tokenFailure{signatures.Fail(cause, format, args...), invalidToken}
+}
