@@ -11,9 +11,10 @@ import (
 )
 
 const (
-	apiURL   = "https://api.stripe.com"
-	pageSize = "100"
-	maxPages = 10
+	apiURL = "https://api.stripe.com"
+	// An intent with its charge holds hundreds of values, and a page must stay within providers.MaxValues.
+	pageSize = "25"
+	maxPages = 40
 )
 
 // errMissing is Stripe's answer for an id that it does not have. Only for the payment itself does it mean not found.
