@@ -3,6 +3,7 @@ package statemachine
 import (
 	"cmp"
 	"fmt"
+	"reflect"
 	"slices"
 
 	"github.com/sekali/sekali/money"
@@ -13,6 +14,9 @@ import (
 type Payment struct {
 	Source string `json:"source"`
 	ID     string `json:"id"`
+	// Aliases are its other ids, and Parents those of what it was made under.
+	Aliases []string `json:"aliases,omitempty"`
+	Parents []string `json:"parents,omitempty"`
 	// GatewayRef and BaseRef are the references under which the provider first named it.
 	GatewayRef string `json:"gateway_ref,omitempty"`
 	BaseRef    string `json:"base_ref,omitempty"`
@@ -144,13 +148,7 @@ func (p *Payment) Conflict(o *Observation) string {
 // changed: the status, an amount of money moved, or a capture, refund or dispute.
 func (p *Payment) Fold(o *Observation) (changed bool) {
 	before := *p
-	// A provider may name an unpaid payment by a stand-in, such as its session.
-	if len(o.IDs) > 0 && (p.ID == "" || o.Pays() && !p.WasPaid) {
-		p.ID = o.IDs[0]
-	}
-	if p.GatewayRef == "" {
-		p.GatewayRef, p.BaseRef = o.Ref, o.BaseRef
-	}
+	p.foldNames(o)
 	p.foldAmount(o)
 	p.foldDetails(o)
 	if status := cmp.Or(o.Status, Pending); status.rank() > p.Highest.rank() {
@@ -177,9 +175,40 @@ func (p *Payment) Bears(o *Observation) bool {
 	return with.sameMoney(p) && with.Voided == p.Voided
 }
 
+// LearnsFrom reports whether folding o would add anything at all to what is known.
+func (p *Payment) LearnsFrom(o *Observation) bool {
+	with := *p
+	with.Fold(o)
+	return !reflect.DeepEqual(p, &with)
+}
+
 func (p *Payment) sameMoney(q *Payment) bool {
 	return p.Status() == q.Status() && (!p.WasPaid && !q.WasPaid ||
 		p.Amount() == q.Amount() && p.Currency == q.Currency && p.Refunded() == q.Refunded() && p.ChargedBack() == q.ChargedBack())
+}
+
+// IDs lists every id of the payment, its own first.
+func (p *Payment) IDs() []string { return append([]string{p.ID}, p.Aliases...) }
+
+func (p *Payment) foldNames(o *Observation) {
+	ids := o.IDs
+	// A provider may name an unpaid payment by a stand-in, such as its session.
+	if len(ids) > 0 && ids[0] != p.ID && (p.ID == "" || o.Pays() && !p.WasPaid) {
+		p.ID, p.Aliases, ids = ids[0], nil, slices.Concat(ids, p.IDs())
+	}
+	for _, id := range ids {
+		if id != p.ID && id != "" && !slices.Contains(p.Aliases, id) {
+			p.Aliases = append(slices.Clip(p.Aliases), id)
+		}
+	}
+	for _, id := range o.Parents {
+		if !slices.Contains(p.Parents, id) {
+			p.Parents = append(slices.Clip(p.Parents), id)
+		}
+	}
+	if p.GatewayRef == "" {
+		p.GatewayRef, p.BaseRef = o.Ref, o.BaseRef
+	}
 }
 
 func weigh(o *Observation) int {

@@ -1,0 +1,147 @@
+-- +goose Up
+
+-- Times are Unix milliseconds and amounts ISO 4217 minor units. A state column holds the JSON of the statemachine type
+-- of the same name; the columns beside it are copies, for searching.
+
+-- Every table takes its ids from this one counter, so ids also give the order in which things happened.
+CREATE TABLE ledger (
+    last_id INTEGER NOT NULL
+) STRICT;
+INSERT INTO ledger (last_id) VALUES (0);
+
+CREATE TABLE orders (
+    id         INTEGER PRIMARY KEY,
+    merchant   TEXT NOT NULL,
+    ref        TEXT NOT NULL,
+    status     TEXT NOT NULL,
+    state      TEXT NOT NULL,
+    created_at INTEGER NOT NULL,
+    updated_at INTEGER NOT NULL
+) STRICT;
+CREATE UNIQUE INDEX orders_by_ref ON orders (merchant, ref);
+CREATE INDEX orders_by_status ON orders (merchant, status);
+
+CREATE TABLE payments (
+    id        INTEGER PRIMARY KEY,
+    order_id  INTEGER NOT NULL,
+    amount    INTEGER NOT NULL,
+    paid_at   INTEGER,
+    va_number TEXT,
+    rrn       TEXT,
+    state     TEXT NOT NULL
+) STRICT;
+CREATE INDEX payments_by_order ON payments (order_id);
+
+-- Each of a provider's ids binds one payment, and so one order.
+CREATE TABLE payment_names (
+    source     TEXT NOT NULL,
+    name       TEXT NOT NULL,
+    payment_id INTEGER NOT NULL,
+    PRIMARY KEY (source, name)
+) STRICT, WITHOUT ROWID;
+
+-- The paid payments under a session, a payment request or the like.
+CREATE TABLE payment_parents (
+    source     TEXT NOT NULL,
+    name       TEXT NOT NULL,
+    payment_id INTEGER NOT NULL,
+    PRIMARY KEY (source, name, payment_id)
+) STRICT, WITHOUT ROWID;
+
+-- The unique key. The subject is a payment, which stands for its merchant, order, source and provider ids; or an order,
+-- for what is said of the order itself. Rows are never deleted.
+CREATE TABLE observations (
+    subject_id  INTEGER NOT NULL,
+    said        TEXT NOT NULL,
+    id          INTEGER NOT NULL,
+    origin      TEXT NOT NULL,
+    outcome     TEXT NOT NULL,
+    observed_at INTEGER NOT NULL,
+    callback_id INTEGER,
+    detail      TEXT,
+    PRIMARY KEY (subject_id, said)
+) STRICT, WITHOUT ROWID;
+
+-- Providers' requests, and the answers of their status APIs, as received less any secret.
+CREATE TABLE callbacks (
+    id          INTEGER PRIMARY KEY,
+    merchant    TEXT NOT NULL,
+    source      TEXT NOT NULL,
+    origin      TEXT NOT NULL,
+    outcome     TEXT NOT NULL,
+    order_ref   TEXT,
+    detail      TEXT,
+    received_at INTEGER NOT NULL,
+    repeats     INTEGER NOT NULL DEFAULT 0,
+    service     TEXT,
+    header      TEXT,
+    body        BLOB
+) STRICT;
+-- These two leave out the usual outcomes, which are found through observations and then cost no index entry.
+CREATE INDEX callbacks_by_outcome ON callbacks (outcome) WHERE outcome <> 'applied' AND outcome <> 'stale';
+CREATE INDEX callbacks_by_order ON callbacks (merchant, order_ref) WHERE outcome <> 'applied' AND outcome <> 'stale';
+
+-- Observations that wait for their payment, once under each id that could release them.
+CREATE TABLE held (
+    source      TEXT NOT NULL,
+    name        TEXT NOT NULL,
+    claim       TEXT NOT NULL,
+    id          INTEGER NOT NULL,
+    merchant    TEXT NOT NULL,
+    origin      TEXT NOT NULL,
+    callback_id INTEGER,
+    observation TEXT NOT NULL,
+    flag_at     INTEGER,
+    PRIMARY KEY (source, name, claim)
+) STRICT;
+CREATE INDEX held_by_id ON held (id);
+CREATE INDEX held_overdue ON held (flag_at) WHERE flag_at IS NOT NULL;
+
+-- Observations that wait for the provider's status API to bear them out.
+CREATE TABLE confirmations (
+    id          INTEGER PRIMARY KEY,
+    merchant    TEXT NOT NULL,
+    source      TEXT NOT NULL,
+    claim       TEXT NOT NULL,
+    callback_id INTEGER NOT NULL,
+    observation TEXT NOT NULL,
+    held_at     INTEGER NOT NULL,
+    ask_at      INTEGER,
+    flag_at     INTEGER,
+    tries       INTEGER NOT NULL DEFAULT 0,
+    problem     TEXT
+) STRICT;
+CREATE UNIQUE INDEX confirmations_by_claim ON confirmations (source, claim);
+CREATE INDEX confirmations_due ON confirmations (source, ask_at);
+
+-- order_id is null for exception.opened, which is not in the feed.
+CREATE TABLE events (
+    id          INTEGER PRIMARY KEY,
+    merchant    TEXT NOT NULL,
+    order_id    INTEGER,
+    type        TEXT NOT NULL,
+    callback_id INTEGER,
+    created_at  INTEGER NOT NULL,
+    body        TEXT NOT NULL
+) STRICT;
+CREATE INDEX events_by_merchant ON events (merchant);
+CREATE INDEX events_by_order ON events (order_id);
+
+CREATE TABLE exceptions (
+    id          INTEGER PRIMARY KEY,
+    merchant    TEXT NOT NULL,
+    kind        TEXT NOT NULL,
+    cause       TEXT NOT NULL,
+    status      TEXT NOT NULL,
+    order_ref   TEXT,
+    callback_id INTEGER,
+    detail      TEXT NOT NULL,
+    opened_at   INTEGER NOT NULL,
+    resolved_at INTEGER,
+    resolved_by TEXT,
+    note        TEXT,
+    CONSTRAINT resolved_has_a_time CHECK ((status = 'resolved') = (resolved_at IS NOT NULL))
+) STRICT;
+CREATE INDEX exceptions_by_cause ON exceptions (merchant, cause);
+CREATE INDEX exceptions_by_status ON exceptions (merchant, status);
+CREATE INDEX exceptions_by_order ON exceptions (merchant, order_ref);

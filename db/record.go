@@ -1,0 +1,214 @@
+package db
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"net/http"
+	"regexp"
+	"slices"
+	"time"
+
+	"github.com/sekali/sekali/statemachine"
+)
+
+// Outcome is what became of a callback.
+type Outcome string
+
+// The outcomes. A rejected callback never reaches the ledger.
+const (
+	Applied    Outcome = "applied"
+	Duplicate  Outcome = "duplicate"
+	Stale      Outcome = "stale"
+	Conflict   Outcome = "conflict"
+	Held       Outcome = "held"
+	Ignored    Outcome = "ignored"
+	Unreadable Outcome = "unreadable"
+	Rejected   Outcome = "rejected"
+)
+
+// Outcomes lists them all. A callback with several items takes the one that comes last here.
+var Outcomes = []Outcome{Ignored, Duplicate, Stale, Held, Applied, Conflict, Unreadable, Rejected}
+
+// Origin says where an observation came from.
+type Origin string
+
+// The origins.
+const (
+	FromCallback Origin = "callback"
+	FromLookup   Origin = "lookup"
+)
+
+// A Source is one provider account, with the rules by which its payments find their orders.
+type Source struct {
+	Name, Merchant string
+	// RefPattern, if set, has the order's reference as its first group.
+	RefPattern    *regexp.Regexp
+	OpenOrders    bool
+	RequireOrders bool
+}
+
+// OrderRef returns the order reference within a provider's.
+func (s *Source) OrderRef(gatewayRef string) string {
+	if s.RefPattern != nil {
+		if match := s.RefPattern.FindStringSubmatch(gatewayRef); len(match) > 1 && match[1] != "" {
+			return match[1]
+		}
+	}
+	return gatewayRef
+}
+
+// A Message is a callback, or anything else that brings observations from a source.
+type Message struct {
+	Source     *Source
+	Origin     Origin
+	ReceivedAt time.Time
+	// Service, Header and Body are stored, so they hold no secret. With no Body, only the observations are.
+	Service string
+	Header  http.Header
+	Body    []byte
+	// Note is shown in the timeline beside its observations.
+	Note string
+
+	// Items have passed Observation.Check, unless they are ignored.
+	Items []Item
+	// Unreadable, if set, says why there are no items.
+	Unreadable string
+	// Unconfirmed holds the items that would move money until the provider bears them out.
+	Unconfirmed bool
+
+	// StoredAs is the id of a callback that is being processed again.
+	StoredAs int64
+}
+
+// An Item is one observation of a message.
+type Item struct {
+	statemachine.Observation
+	// Ignore, if set, says why it is not booked.
+	Ignore string
+}
+
+// A Result is what became of a message.
+type Result struct {
+	Outcome  Outcome
+	OrderRef string
+	// Detail explains an outcome that is out of the ordinary.
+	Detail string
+}
+
+var callbackRows = &table{name: "callbacks", columns: []string{
+	"id", "merchant", "source", "origin", "outcome", "order_ref", "detail", "received_at", "service", "header", "body",
+}}
+
+// Record is the door into the ledger. In one transaction it stores the message, folds its observations, and writes the
+// events and exceptions that follow. It returns when that is synced.
+func (s *Store) Record(m *Message) (result Result, err error) {
+	err = s.writer.submit(&job{
+		want: func(t *tx) { t.wantFor(m) },
+		run: func(t *tx) error {
+			result = t.record(m)
+			return nil
+		},
+	})
+	return result, err
+}
+
+// An entry is a message on its way into the ledger.
+type entry struct {
+	*Message
+	// callbackID is 0 until something new refers to the message, which is only then stored.
+	callbackID int64
+	// repeats is the stored callback that this one says again.
+	repeats int64
+}
+
+// keep has the message stored, and returns its id.
+func (t *tx) keep(e *entry) int64 {
+	if e.callbackID == 0 && e.Body != nil {
+		e.callbackID = t.nextID()
+	}
+	return e.callbackID
+}
+
+func (t *tx) wantFor(m *Message) {
+	for i := range m.Items {
+		if item := &m.Items[i]; item.Ignore == "" {
+			t.want(m.Source, &item.Observation)
+			if m.Unconfirmed && item.MovesMoney() {
+				t.claims.want(m.Source.Name, claimOf(&item.Observation))
+			}
+		}
+	}
+}
+
+func (t *tx) record(m *Message) Result {
+	e := &entry{Message: m, callbackID: m.StoredAs}
+	var result Result
+	if m.Unreadable != "" {
+		result = t.unreadable(e, m.Unreadable)
+	}
+	for i := range m.Items {
+		if next := t.enter(e, &m.Items[i]); slices.Index(Outcomes, next.Outcome) > slices.Index(Outcomes, result.Outcome) {
+			result = next
+		}
+	}
+	t.store(e, result)
+	return result
+}
+
+// store writes the message's own row.
+func (t *tx) store(e *entry, result Result) {
+	ref, detail := orNull(result.OrderRef), orNull(prose(result.Detail))
+	switch {
+	case e.StoredAs != 0:
+		t.exec(`UPDATE callbacks SET outcome = $2, order_ref = $3, detail = $4 WHERE id = $1`, e.StoredAs, string(result.Outcome), ref, detail)
+		if result.Outcome != Unreadable {
+			t.settle(e.Source.Merchant, e.bodyCause(statemachine.Unreadable))
+		}
+		if result.Outcome != Unreadable && result.Outcome != Ignored {
+			t.settle(e.Source.Merchant, e.bodyCause(statemachine.IgnoredPayment))
+		}
+	case e.callbackID != 0:
+		var header any
+		if len(e.Header) > 0 {
+			header = t.encode(e.Header)
+		}
+		t.insert(callbackRows, e.callbackID, e.Source.Merchant, e.Source.Name, string(e.Origin), string(result.Outcome),
+			ref, detail, millis(e.ReceivedAt), orNull(prose(e.Service)), header, e.Body)
+	case e.Origin == FromCallback:
+		t.tally.repeat(e.repeats, 1)
+	}
+}
+
+// bodyCause names an exception about a message that gave no key. Its bytes are all there is to know it by.
+func (e *entry) bodyCause(kind statemachine.ExceptionKind) string {
+	return fmt.Sprintf("%s %s %x", kind, e.Source.Name, sha256.Sum256(e.Body))
+}
+
+func (t *tx) unreadable(e *entry, why string) Result {
+	t.raiseOnce(exception{
+		merchant: e.Source.Merchant, kind: statemachine.Unreadable, cause: e.bodyCause(statemachine.Unreadable), callbackID: t.keep(e),
+		detail: fmt.Sprintf("A genuine callback from %s could not be understood (%s), so a payment may be missing. "+
+			"Look it up in the provider's dashboard, and ask your engineer to reprocess the callback.", e.Source.Name, why),
+	})
+	return Result{Outcome: Unreadable, Detail: why}
+}
+
+func (t *tx) ignore(e *entry, item *Item) Result {
+	t.keep(e)
+	result := Result{Outcome: Ignored, Detail: item.Ignore}
+	if item.Ref == "" || item.Check() != nil {
+		return result
+	}
+	if _, order := t.orderFor(e.Source, &item.Observation); order != nil {
+		result.OrderRef = order.Ref
+		if order.Registered && item.Pays() {
+			t.raiseOnce(exception{
+				merchant: order.Merchant, kind: statemachine.IgnoredPayment, cause: e.bodyCause(statemachine.IgnoredPayment),
+				orderRef: order.Ref, callbackID: e.callbackID,
+				detail: fmt.Sprintf("%s reported %s for this order, and it was not booked: %s. If the money is real, have the "+
+					"source's settings corrected and the callback reprocessed.", e.Source.Name, item.Amount.Label(item.Currency), item.Ignore),
+			})
+		}
+	}
+	return result
+}

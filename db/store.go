@@ -1,0 +1,83 @@
+// Package db is the ledger: its schema, its queries and its one writer. All SQL lives here.
+//
+// Every change is a job for the writer, which runs all the jobs that are waiting in one transaction, under one lock on
+// the whole ledger, and answers them when that transaction is synced. Other processes take the same lock, so nothing is
+// remembered from one transaction to the next.
+package db
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"time"
+)
+
+// ErrNotFound means that what was asked for is not in the ledger.
+var ErrNotFound = errors.New("not found")
+
+// A Store is an open ledger. It is safe for concurrent use.
+type Store struct {
+	reads  *sql.DB
+	writer *writer
+}
+
+// A dialect holds what differs between databases. Every other statement is written once, with $1 placeholders.
+type dialect struct {
+	// placeholder writes the nth parameter of a generated statement.
+	placeholder func(n int) string
+	// insert starts a statement that adds rows.
+	insert string
+	// begin starts a transaction that holds the ledger's lock.
+	begin func(*session) error
+}
+
+// Open opens the ledger, making it if need be, and brings its schema up to date.
+func Open(ctx context.Context, location string) (*Store, error) {
+	store, err := openSQLite(ctx, location)
+	if err != nil {
+		return nil, fmt.Errorf("open the database %s: %w", location, err)
+	}
+	return store, nil
+}
+
+// Close commits the writes that were accepted, and closes the database.
+func (s *Store) Close() error {
+	return errors.Join(s.reads.Close(), s.writer.close())
+}
+
+// Resume readies the ledger for a server that is starting. Its commit also syncs whatever a killed process wrote last,
+// which would otherwise be acknowledged as a duplicate without being on disk.
+func (s *Store) Resume() error {
+	return s.write(func(t *tx) error {
+		t.nextID()
+		t.exec(`UPDATE confirmations SET ask_at = $1 WHERE ask_at > $1`, millis(t.now))
+		return nil
+	})
+}
+
+// Ready returns nil if the ledger can be written. After a failed commit it takes a real commit to pass.
+func (s *Store) Ready() error {
+	return s.write(func(t *tx) error {
+		if s.writer.failing {
+			t.nextID()
+		}
+		return nil
+	})
+}
+
+// millis is a time as the database holds it. The zero time is NULL.
+func millis(moment time.Time) any {
+	if moment.IsZero() {
+		return nil
+	}
+	return moment.UnixMilli()
+}
+
+// orNull stores a zero value as NULL.
+func orNull[T comparable](value T) any {
+	if value == *new(T) {
+		return nil
+	}
+	return value
+}
