@@ -80,10 +80,13 @@ func (t *tx) hold(e *entry, o *statemachine.Observation) Result {
 		}
 	}
 	h := &heldRow{Observation: *o, callbackID: t.keep(e), id: t.nextID(), origin: e.Origin, heldAt: t.now}
+	var flagAt time.Time
+	if o.MovesMoney() { // an abandoned checkout never names its order, and is nobody's business
+		flagAt = t.now.Add(HeldTooLong)
+	}
 	for _, id := range names {
 		t.heldByName.put(source, id, append(t.heldUnder(source, id), h))
-		t.insert(heldRows, source, id, claim, h.id, e.Source.Merchant, string(e.Origin), orNull(h.callbackID), t.encode(o),
-			millis(t.now.Add(HeldTooLong)))
+		t.insert(heldRows, source, id, claim, h.id, e.Source.Merchant, string(e.Origin), orNull(h.callbackID), t.encode(o), millis(flagAt))
 	}
 	return result
 }

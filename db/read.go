@@ -40,6 +40,15 @@ type List[T any] struct {
 	More bool
 }
 
+// Named returns the page as users see it: its items under a name, and next, which is null on the last page.
+func (l List[T]) Named(name string) map[string]any {
+	page := map[string]any{name: l.Items, "next": nil}
+	if l.More {
+		page["next"] = strconv.FormatInt(l.Next, 10)
+	}
+	return page
+}
+
 // A reader is the read pool, or one snapshot from it.
 type reader interface {
 	QueryContext(ctx context.Context, query string, args ...any) (*sql.Rows, error)

@@ -45,6 +45,8 @@ type Source struct {
 	RefPattern    *regexp.Regexp
 	OpenOrders    bool
 	RequireOrders bool
+	// OpenOrder is the reference of one order that is open even where the others are not.
+	OpenOrder string
 }
 
 // OrderRef returns the order reference within a provider's.
@@ -78,6 +80,18 @@ type Message struct {
 
 	// StoredAs is the id of a callback that is being processed again.
 	StoredAs int64
+}
+
+// Answer returns what a source's status API said as a message, or why it cannot be folded.
+func (s *Source) Answer(observations []statemachine.Observation, body []byte, at time.Time) (*Message, error) {
+	m := &Message{Source: s, Origin: FromLookup, ReceivedAt: at, Body: body}
+	for _, o := range observations {
+		if err := o.Check(); err != nil {
+			return nil, fmt.Errorf("the provider's answer cannot be read: %w", err)
+		}
+		m.Items = append(m.Items, Item{Observation: o})
+	}
+	return m, nil
 }
 
 // An Item is one observation of a message.

@@ -120,7 +120,8 @@ func (s *step) finish() {
 		s.savePayment(p)
 	}
 	if s.applied && !order.Registered {
-		order.Open, order.Awaited = order.Open || source.OpenOrders, source.RequireOrders
+		order.Open = order.Open || source.OpenOrders || order.Ref == source.OpenOrder
+		order.Awaited = source.RequireOrders && !order.Open
 	}
 	order.Replace(s.change.PaymentBefore, &p.Payment, s.paymentsOf(order))
 	if s.applied || order.Status() != s.change.Before.Status() {

@@ -67,12 +67,16 @@ func startWriter(pool *sql.DB, dialect *dialect) *writer {
 }
 
 // Watch returns a channel that is signalled after this process commits work of the topic. Other processes send no signal.
-func (s *Store) Watch(topic Topic) <-chan struct{} {
-	s.writer.mu.Lock()
-	defer s.writer.mu.Unlock()
-	wake := make(chan struct{}, 1)
-	s.writer.watchers = append(s.writer.watchers, watcher{topic, wake})
-	return wake
+func (s *Store) Watch(topic Topic) (wake <-chan struct{}, stop func()) {
+	w, added := s.writer, watcher{topic, make(chan struct{}, 1)}
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.watchers = append(w.watchers, added)
+	return added.wake, func() {
+		w.mu.Lock()
+		defer w.mu.Unlock()
+		w.watchers = slices.DeleteFunc(w.watchers, func(other watcher) bool { return other == added })
+	}
 }
 
 // write runs a change in the next batch, and returns when that is synced.

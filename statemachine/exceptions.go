@@ -25,6 +25,12 @@ const (
 	ReportMismatch   ExceptionKind = "report_mismatch"
 )
 
+// ExceptionKinds lists them all.
+var ExceptionKinds = []ExceptionKind{
+	DoublePayment, AmountMismatch, UnknownOrder, Reversal, LatePayment, CurrencyMismatch, Conflict, IgnoredPayment,
+	Unreadable, Unconfirmed, UnknownOutcome, Undelivered, ReportMismatch,
+}
+
 // A Concern is the cause of an exception about an order.
 type Concern struct {
 	Kind ExceptionKind

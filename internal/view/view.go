@@ -84,7 +84,7 @@ func NewPayment(p *statemachine.Payment) Payment {
 		PaidAt: OrNull(Time(p.PaidAt)), GatewayRef: OrNull(p.GatewayRef),
 		Bank: OrNull(p.Bank), VANumber: OrNull(p.VANumber), RRN: OrNull(p.RRN), Refunds: []Part{},
 	}
-	for _, part := range p.Parts {
+	for _, part := range p.Counted() {
 		if part.Amount == statemachine.Whole {
 			part.Amount = p.Amount()
 		}
