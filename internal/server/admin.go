@@ -1,0 +1,54 @@
+package server
+
+import (
+	"net/http"
+	"strings"
+
+	"github.com/gofiber/fiber/v2"
+
+	"github.com/sekali/sekali/signatures"
+)
+
+// Admin returns the app that the shop and its monitoring call.
+func (s *Server) Admin() *fiber.App {
+	app := s.newApp(s.sendProblem)
+	app.Get("/healthz", func(c *fiber.Ctx) error { return c.SendString("ok\n") })
+	app.Get("/readyz", func(c *fiber.Ctx) error {
+		if err := s.Store.Ready(); err != nil {
+			return err
+		}
+		return c.SendString("ok\n")
+	})
+
+	api := app.Group("/v1", s.authenticate)
+	api.Get("/orders", s.listOrders)
+	api.Get("/orders/:ref", s.getOrder)
+	api.Get("/orders/:ref/payments", s.listPayments)
+	api.Get("/orders/:ref/timeline", s.listTimeline)
+	api.Get("/events", s.listEvents)
+	api.Get("/exceptions", s.listExceptions)
+	return app
+}
+
+type merchantKey struct{}
+
+// authenticate finds the merchant whose token the request bears.
+func (s *Server) authenticate(c *fiber.Ctx) error {
+	c.Set("Cache-Control", "no-store")
+	if scheme, token, _ := strings.Cut(c.Get("Authorization"), " "); strings.EqualFold(scheme, "Bearer") {
+		proof := signatures.Proof{Name: "the token", Text: strings.TrimSpace(token)}
+		for name, merchant := range s.Config().Merchants {
+			if proof.CheckToken(merchant.APITokens) == nil {
+				c.Locals(merchantKey{}, name)
+				return c.Next()
+			}
+		}
+	}
+	c.Set("WWW-Authenticate", "Bearer")
+	return refuse(http.StatusUnauthorized, "Send one of the merchant's api_tokens as Authorization: Bearer <token>.")
+}
+
+func merchantOf(c *fiber.Ctx) string {
+	name, _ := c.Locals(merchantKey{}).(string)
+	return name
+}

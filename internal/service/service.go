@@ -1,0 +1,108 @@
+// Package service runs sekali: its two listeners and its background work, on one ledger.
+package service
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/gofiber/fiber/v2"
+	"github.com/rs/zerolog"
+
+	"github.com/sekali/sekali/callbacks"
+	"github.com/sekali/sekali/db"
+	"github.com/sekali/sekali/internal/config"
+	"github.com/sekali/sekali/internal/server"
+)
+
+// stopWait is how long requests in flight get to finish. It outlasts the wait for a locked database.
+const stopWait = 8 * time.Second
+
+// A Service is a running sekali.
+type Service struct {
+	Store *db.Store
+	// HooksAddress and AdminAddress are where it listens.
+	HooksAddress, AdminAddress string
+
+	config      atomic.Pointer[config.Config]
+	log         zerolog.Logger
+	pipeline    *callbacks.Pipeline
+	listeners   []listener
+	stopWorkers func()
+	failed      chan error
+}
+
+type listener struct {
+	net.Listener
+	app *fiber.App
+}
+
+// Start opens the ledger and serves.
+func Start(ctx context.Context, cfg *config.Config, log zerolog.Logger) (*Service, error) {
+	store, err := db.Open(ctx, cfg.Database)
+	if err != nil {
+		return nil, err
+	}
+	s := &Service{
+		Store: store, log: log, pipeline: callbacks.NewPipeline(store, log), stopWorkers: func() {}, failed: make(chan error, 2),
+	}
+	s.config.Store(cfg)
+	if err := s.open(cfg); err != nil {
+		return nil, errors.Join(err, s.Stop())
+	}
+	s.stopWorkers = s.startWorkers(cfg)
+	log.Info().Str("listen", s.HooksAddress).Str("admin_listen", s.AdminAddress).Strs("sources", cfg.SourceNames()).Msg("serving")
+	return s, nil
+}
+
+func (s *Service) open(cfg *config.Config) (err error) {
+	if err := s.Store.Resume(); err != nil {
+		return err
+	}
+	handlers := &server.Server{Config: s.config.Load, Store: s.Store, Pipeline: s.pipeline, Log: s.log}
+	if s.HooksAddress, err = s.listen(cfg.Listen, handlers.Hooks()); err != nil {
+		return fmt.Errorf("listen: %w", err)
+	}
+	if s.AdminAddress, err = s.listen(cfg.AdminListen, handlers.Admin()); err != nil {
+		return fmt.Errorf("admin_listen: %w", err)
+	}
+	return nil
+}
+
+func (s *Service) listen(address string, app *fiber.App) (string, error) {
+	socket, err := net.Listen("tcp", address)
+	if err != nil {
+		return "", err
+	}
+	s.listeners = append(s.listeners, listener{socket, app})
+	go func() { s.failed <- app.Listener(socket) }()
+	return socket.Addr().String(), nil
+}
+
+// Run serves until ctx ends or a listener fails, and then stops.
+func (s *Service) Run(ctx context.Context) (err error) {
+	select {
+	case <-ctx.Done():
+	case err = <-s.failed:
+	}
+	return errors.Join(err, s.Stop())
+}
+
+// Stop takes no more requests, finishes those it has accepted, and closes the ledger.
+func (s *Service) Stop() error {
+	var closing sync.WaitGroup
+	for _, l := range s.listeners {
+		closing.Go(func() {
+			// A request still unfinished by then was never acknowledged, so its sender will try again.
+			_ = l.app.ShutdownWithTimeout(stopWait)
+			_ = l.Close() // in case serving had not begun
+		})
+	}
+	closing.Wait()
+	s.stopWorkers()
+	return s.Store.Close()
+}

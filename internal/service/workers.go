@@ -1,0 +1,41 @@
+package service
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"github.com/sekali/sekali/internal/config"
+)
+
+// startWorkers starts the background work of one configuration, and returns what stops it and waits.
+func (s *Service) startWorkers(cfg *config.Config) (stop func()) {
+	ctx, cancel := context.WithCancel(context.Background())
+	var workers sync.WaitGroup
+	for _, source := range cfg.Sources {
+		if looker, err := source.Looker(); err == nil && source.Confirms() {
+			workers.Go(func() { s.pipeline.Confirm(ctx, source, looker) })
+		}
+	}
+	workers.Go(func() { s.sweep(ctx, "flag callbacks held too long", 30*time.Second, s.Store.FlagOverdue) })
+	return func() {
+		cancel()
+		workers.Wait()
+	}
+}
+
+// sweep runs a pass now and at each interval, and again at once for as long as it reports more to do.
+func (s *Service) sweep(ctx context.Context, job string, every time.Duration, pass func(now time.Time) (more bool, err error)) {
+	for ctx.Err() == nil {
+		more, err := pass(time.Now())
+		if err != nil {
+			s.log.Error().Str("job", job).Err(err).Msg("background work failed, and will be tried again")
+		} else if more {
+			continue
+		}
+		select {
+		case <-ctx.Done():
+		case <-time.After(every):
+		}
+	}
+}
