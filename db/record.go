@@ -166,6 +166,9 @@ func (t *tx) record(m *Message) Result {
 		}
 	}
 	t.store(e, result)
+	if m.Origin == FromCallback && m.StoredAs == 0 {
+		t.tally.count(m.Source.Name, result.Outcome, m.ReceivedAt, 1)
+	}
 	return result
 }
 

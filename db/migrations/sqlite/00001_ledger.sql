@@ -145,3 +145,55 @@ CREATE TABLE exceptions (
 CREATE INDEX exceptions_by_cause ON exceptions (merchant, cause);
 CREATE INDEX exceptions_by_status ON exceptions (merchant, status);
 CREATE INDEX exceptions_by_order ON exceptions (merchant, order_ref);
+
+-- Callbacks by the outcome they were answered with, duplicates and rejections included.
+CREATE TABLE callback_counts (
+    hour      INTEGER NOT NULL,
+    source    TEXT NOT NULL,
+    outcome   TEXT NOT NULL,
+    callbacks INTEGER NOT NULL,
+    PRIMARY KEY (hour, source, outcome)
+) STRICT, WITHOUT ROWID;
+
+-- Each source's last authentic callback, and its last rejection.
+CREATE TABLE source_activity (
+    source      TEXT PRIMARY KEY,
+    callback_at INTEGER,
+    rejected_at INTEGER,
+    cause       TEXT,
+    detail      TEXT
+) STRICT;
+
+-- Rejected requests, which are no part of the ledger. Filled is the running size of a source's lane, by which the oldest
+-- are dropped.
+CREATE TABLE quarantine (
+    id          INTEGER PRIMARY KEY,
+    source      TEXT NOT NULL,
+    lane        TEXT NOT NULL,
+    filled      INTEGER NOT NULL,
+    received_at INTEGER NOT NULL,
+    detail      TEXT NOT NULL,
+    sender      TEXT,
+    token_hash  TEXT,
+    service     TEXT,
+    header      TEXT,
+    body        BLOB
+) STRICT;
+CREATE INDEX quarantine_by_lane ON quarantine (source, lane, filled);
+
+-- The ids that a restore skipped: those between the two may have been given out by the database that was lost.
+CREATE TABLE lost_spans (
+    last_kept  INTEGER NOT NULL,
+    resumed_at INTEGER PRIMARY KEY
+) STRICT;
+
+-- Filler, written and removed to learn whether there is room again after a failed commit.
+CREATE TABLE probes (
+    filler BLOB NOT NULL
+) STRICT;
+
+-- Retention has looked at every callback up to this id.
+CREATE TABLE pruned (
+    through_id INTEGER NOT NULL
+) STRICT;
+INSERT INTO pruned (through_id) VALUES (0);
