@@ -152,7 +152,11 @@ func (t *tx) announce(order *orderRow, change statemachine.Change, callbackID in
 		body := t.encode(&view.Event[view.OrderChange]{ID: event.ID, Type: event.Type, Timestamp: view.Time(t.now), Data: data})
 		t.writeEvent(order.Merchant, order.id, event.Type, callbackID, body)
 	}
+	t.review(order, change, callbackID)
+}
 
+// review opens and closes the exceptions that follow from an order's state.
+func (t *tx) review(order *orderRow, change statemachine.Change, callbackID int64) {
 	raised, ended := order.Review(change)
 	for _, concern := range ended {
 		t.settle(order.Merchant, concernCause(order, concern))

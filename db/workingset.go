@@ -12,8 +12,8 @@ import (
 
 var (
 	newOrders = &table{name: "orders",
-		columns: []string{"id", "merchant", "ref", "status", "state", "created_at", "updated_at"}}
-	changedOrders = newOrders.upserting("status", "state", "updated_at")
+		columns: []string{"id", "merchant", "ref", "status", "state", "created_at", "updated_at", "expires_at"}}
+	changedOrders = newOrders.upserting("status", "state", "updated_at", "expires_at")
 
 	newPayments = &table{name: "payments",
 		columns: []string{"id", "order_id", "amount", "paid_at", "va_number", "rrn", "state"}}
@@ -192,7 +192,8 @@ func (t *tx) saveWorkingSet() {
 		if o.stored {
 			target = changedOrders
 		}
-		t.insert(target, o.id, o.Merchant, o.Ref, string(o.Status()), t.encode(&o.Order), millis(o.createdAt), millis(o.updatedAt))
+		t.insert(target, o.id, o.Merchant, o.Ref, string(o.Status()), t.encode(&o.Order), millis(o.createdAt), millis(o.updatedAt),
+			o.expiryColumn())
 		o.stored, o.dirty = true, false
 	}
 	for _, p := range t.dirtyPayments {

@@ -23,6 +23,10 @@ type Order struct {
 	// Source is where the shop expects the payment.
 	Source    string    `json:"source,omitempty"`
 	ExpiresAt time.Time `json:"expires_at,omitzero"`
+	// Revision counts the changes to its terms since it was registered.
+	Revision int `json:"revision,omitempty"`
+	// Overdue records that ExpiresAt has passed, and that the order waits for a look-up before it expires.
+	Overdue bool `json:"overdue,omitempty"`
 	// Expired records that ExpiresAt was seen to pass.
 	Expired     bool      `json:"expired,omitempty"`
 	CancelledAt time.Time `json:"cancelled_at,omitzero"`

@@ -8,6 +8,7 @@ import (
 	"github.com/gofiber/fiber/v2"
 
 	"github.com/sekali/sekali/db"
+	"github.com/sekali/sekali/statemachine"
 )
 
 // A problem is an error as RFC 9457 writes it.
@@ -18,6 +19,8 @@ type problem struct {
 	Detail string `json:"detail"`
 	// Field names the parameter or member that is at fault.
 	Field string `json:"field,omitempty"`
+	// Code names the cause of a 409 or 422.
+	Code string `json:"code,omitempty"`
 }
 
 func (p *problem) Error() string { return p.Detail }
@@ -35,8 +38,11 @@ func badField(field, format string, args ...any) *problem {
 func (s *Server) sendProblem(c *fiber.Ctx, err error) error {
 	p, known := errors.AsType[*problem](err)
 	refusal, byFiber := errors.AsType[*fiber.Error](err)
+	declined, byLedger := errors.AsType[*statemachine.Refusal](err)
 	switch {
 	case known:
+	case byLedger:
+		p = s.problemFor(declined)
 	case byFiber:
 		p = refuse(refusal.Code, "%s", http.StatusText(refusal.Code))
 	case errors.Is(err, db.ErrNotFound):

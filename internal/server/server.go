@@ -30,6 +30,8 @@ type Server struct {
 	Store    *db.Store
 	Pipeline *callbacks.Pipeline
 	Log      zerolog.Logger
+	// Refused counts the API's 409s and 422s.
+	Refused Refused
 }
 
 // newApp returns an app with every limit set, as Fiber has none by default. Fail answers an error.

@@ -18,6 +18,9 @@ func (s *Service) startWorkers(cfg *config.Config) (stop func()) {
 		}
 	}
 	workers.Go(func() { s.sweep(ctx, "flag callbacks held too long", 30*time.Second, s.Store.FlagOverdue) })
+	workers.Go(func() {
+		s.sweep(ctx, "expire orders", time.Second, func(now time.Time) (bool, error) { return s.Store.ExpireOrders(now, nil) })
+	})
 	return func() {
 		cancel()
 		workers.Wait()

@@ -16,8 +16,11 @@ CREATE TABLE orders (
     status     TEXT NOT NULL,
     state      TEXT NOT NULL,
     created_at INTEGER NOT NULL,
-    updated_at INTEGER NOT NULL
+    updated_at INTEGER NOT NULL,
+    -- Set only while the order is pending and has an expiry. 0: the time has passed, and a look-up is awaited.
+    expires_at INTEGER
 ) STRICT;
+CREATE INDEX orders_by_expiry ON orders (expires_at) WHERE expires_at IS NOT NULL;
 CREATE UNIQUE INDEX orders_by_ref ON orders (merchant, ref);
 CREATE INDEX orders_by_status ON orders (merchant, status);
 
