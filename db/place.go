@@ -48,7 +48,7 @@ func (t *tx) enterTrusted(e *entry, p, rival *paymentRow, o *statemachine.Observ
 		if p.Awaits(o) {
 			return t.hold(e, o)
 		}
-		if key, taken := p.keysTaken(o); taken && !p.LearnsFrom(o) {
+		if key, taken := p.keysTaken(o); taken && !p.LearnsFrom(o) && len(with) == 0 {
 			e.repeats = key.callbackID
 			return Result{Outcome: Duplicate, OrderRef: e.Source.OrderRef(p.GatewayRef)}
 		}
@@ -59,7 +59,9 @@ func (t *tx) enterTrusted(e *entry, p, rival *paymentRow, o *statemachine.Observ
 	}
 	outcome := s.fold(e, o)
 	for _, held := range with {
-		s.fold(held.entry(e.Source), &held.Observation)
+		if s.fold(held.entry(e.Source), &held.Observation) == Applied {
+			outcome = Applied
+		}
 	}
 	s.release()
 	s.finish()
