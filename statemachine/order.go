@@ -129,8 +129,9 @@ func (o *Order) Replace(before, after *Payment, all iter.Seq[*Payment]) {
 
 // Recount derives the totals afresh. It is needed after the order's currency changes, or it stops being open.
 func (o *Order) Recount(all iter.Seq[*Payment]) {
-	o.Totals = Totals{}
+	var totals Totals // reading the payments may store the order, which must not be caught half counted
 	for payment := range all {
-		o.Totals.count(payment, o.Currency, 1)
+		totals.count(payment, o.Currency, 1)
 	}
+	o.Totals = totals
 }
