@@ -127,6 +127,9 @@ func (o *Observation) Cause(p *Payment) string {
 	if o.Captured {
 		cause = append(cause, "captured")
 	}
+	if o.Released > 0 {
+		cause = append(cause, "released", o.Released.Format(o.Currency))
+	}
 	for _, part := range o.Parts {
 		cause = append(cause, part.Amount.Format(o.Currency))
 	}
