@@ -49,6 +49,19 @@ func (t *tx) enterUnconfirmed(e *entry, p *paymentRow, o *statemachine.Observati
 	return Result{Outcome: Held, OrderRef: ref}
 }
 
+// dropConfirmation ends the wait of an observation that is processed again after confirmation was turned off.
+func (t *tx) dropConfirmation(source *Source, o *statemachine.Observation) {
+	var id int64
+	claim := claimOf(o)
+	t.query(`SELECT id FROM confirmations WHERE source = $1 AND claim = $2`, []any{source.Name, claim},
+		func(rows *sql.Rows) error { return rows.Scan(&id) })
+	if id != 0 {
+		t.exec(`DELETE FROM confirmations WHERE id = $1`, id)
+		t.claims.put(source.Name, claim, 0)
+		t.settle(source.Merchant, heldCause(id))
+	}
+}
+
 // waitingClaim returns the callback behind a confirmation that is waiting, or 0.
 func (t *tx) waitingClaim(source, claim string) int64 {
 	return t.claims.get(source, claim, func(source string, claims []any) {
@@ -119,7 +132,8 @@ func (s *Store) Confirm(c *Confirmation, answer *Message, next time.Time) (probl
 func (t *tx) confirm(c *Confirmation, answer *Message) (problem string) {
 	source, claimed := answer.Source, &c.Observation
 	at := slices.IndexFunc(answer.Items, func(item Item) bool {
-		return item.Ref == claimed.Ref && item.Gross() == claimed.Gross() &&
+		// A refund may name neither the order nor the payment's total.
+		return (claimed.Ref == "" || item.Ref == claimed.Ref) && (claimed.Amount == 0 || item.Gross() == claimed.Gross()) &&
 			slices.ContainsFunc(item.IDs, func(id string) bool { return slices.Contains(claimed.IDs, id) })
 	})
 	if at < 0 {

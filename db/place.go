@@ -33,6 +33,9 @@ func (t *tx) enter(e *entry, item *Item) Result {
 	if e.Unconfirmed && o.MovesMoney() {
 		return t.enterUnconfirmed(e, p, o)
 	}
+	if e.StoredAs != 0 {
+		t.dropConfirmation(e.Source, o)
+	}
 	return t.enterTrusted(e, p, rival, o)
 }
 
