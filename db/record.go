@@ -47,6 +47,8 @@ type Source struct {
 	RequireOrders bool
 	// OpenOrder is the reference of one order that is open even where the others are not.
 	OpenOrder string
+	// LookupAfter is when a silent unpaid order is first looked up. It is 0 where the provider cannot be asked.
+	LookupAfter time.Duration
 }
 
 // OrderRef returns the order reference within a provider's.

@@ -129,6 +129,7 @@ func (s *step) finish() {
 	} else if order.Order != *s.change.Before {
 		s.saveOrder(order)
 	}
+	s.watchPayment()
 }
 
 // lapsed reports whether the session or request of that id ended unpaid.

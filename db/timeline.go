@@ -39,6 +39,7 @@ type strand struct {
 }
 
 var strands = []strand{
+	lastAsked,
 	{
 		func(order *orderRow) *selection {
 			return selecting(`SELECT m.id, m.observed_at, m.origin, m.said, m.outcome, m.callback_id, m.detail, c.repeats, p.state

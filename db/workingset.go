@@ -41,6 +41,8 @@ type orderRow struct {
 	id                   int64
 	createdAt, updatedAt time.Time
 	stored, dirty        bool
+	// watched is set once this transaction has scheduled a look-up of it.
+	watched bool
 }
 
 const orderColumns = `o.id, o.merchant, o.ref, o.state, o.created_at, o.updated_at`

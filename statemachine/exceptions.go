@@ -23,12 +23,13 @@ const (
 	UnknownOutcome   ExceptionKind = "unknown_outcome"
 	Undelivered      ExceptionKind = "undelivered"
 	ReportMismatch   ExceptionKind = "report_mismatch"
+	KeyRefused       ExceptionKind = "key_refused"
 )
 
 // ExceptionKinds lists them all.
 var ExceptionKinds = []ExceptionKind{
 	DoublePayment, AmountMismatch, UnknownOrder, Reversal, LatePayment, CurrencyMismatch, Conflict, IgnoredPayment,
-	Unreadable, Unconfirmed, UnknownOutcome, Undelivered, ReportMismatch,
+	Unreadable, Unconfirmed, UnknownOutcome, Undelivered, ReportMismatch, KeyRefused,
 }
 
 // A Concern is the cause of an exception about an order.

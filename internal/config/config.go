@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/pelletier/go-toml/v2"
 
@@ -45,6 +46,8 @@ type Source struct {
 	RefPattern   string `toml:"ref_pattern"`
 	OpenOrders   bool   `toml:"open_orders"`
 	PublicPath   string `toml:"public_path" validate:"omitempty,startswith=/"`
+	// LookupAfter is when a silent unpaid order is first looked up.
+	LookupAfter time.Duration `toml:"lookup_after"`
 	providers.Settings
 
 	// Name is its key under sources.

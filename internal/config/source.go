@@ -46,6 +46,7 @@ func (r *reader) checkSource(c *Config, name string, s *Source) {
 	if r.need == WithSecrets {
 		r.buildProvider(prefix, kind, s)
 	}
+	r.checkLookups(prefix, s)
 }
 
 func (r *reader) refPattern(key, text string) *regexp.Regexp {

@@ -200,3 +200,30 @@ CREATE TABLE pruned (
     through_id INTEGER NOT NULL
 ) STRICT;
 INSERT INTO pruned (through_id) VALUES (0);
+
+-- When an order is next looked up at a source (never, where due_at is null), and what was last said there.
+CREATE TABLE lookups (
+    order_id      INTEGER NOT NULL,
+    source        TEXT NOT NULL,
+    news_at       INTEGER NOT NULL,
+    due_at        INTEGER,
+    answered_at   INTEGER,
+    failing_since INTEGER,
+    id            INTEGER,
+    asked_at      INTEGER,
+    times         INTEGER NOT NULL DEFAULT 0,
+    result        TEXT,
+    detail        TEXT,
+    PRIMARY KEY (order_id, source)
+) STRICT, WITHOUT ROWID;
+CREATE INDEX lookups_due ON lookups (source, due_at) WHERE due_at IS NOT NULL;
+
+-- The pace and the pauses of each source's status API, which all processes share.
+CREATE TABLE lookup_sources (
+    source         TEXT NOT NULL PRIMARY KEY,
+    turn_at        INTEGER,
+    paused_until   INTEGER,
+    key_refused_at INTEGER,
+    troubled_since INTEGER,
+    troubled_at    INTEGER
+) STRICT;
