@@ -57,7 +57,7 @@ func (t *tx) insert(tb *table, values ...any) {
 	t.inserts[at].values = append(t.inserts[at].values, values...)
 }
 
-// later runs a statement for a key at the next flush, after the inserts. Its list of keys is written "(...)", and
+// later runs a statement for a key at the next flush, after the inserts. Its list of keys is written "IN (...)", and
 // before that it may have one "?" for arg. Such statements run in no set order among themselves.
 func (t *tx) later(query string, arg, key any) {
 	t.changes++
@@ -76,13 +76,13 @@ func (t *tx) flush() {
 		width := len(rows.table.columns)
 		for values := rows.values; len(values) > 0; {
 			count := min(1<<(bits.Len(uint(len(values)/width))-1), rowsAtOnce)
-			t.run(t.insertText(rows.table, count), values[:count*width]...)
+			t.send(t.insertText(rows.table, count), values[:count*width]...)
 			values = values[count*width:]
 		}
 		t.inserts[i].values = rows.values[:0]
 	}
 	for update, keys := range t.updates {
-		t.forKeys(update.query, update.arg, keys, func(query string, args []any) { t.run(query, args...) })
+		t.forKeys(update.query, update.arg, keys, func(query string, args []any) { t.send(query, args...) })
 	}
 	clear(t.updates)
 	t.changes = changes // they were counted when they were made
@@ -99,6 +99,11 @@ func (t *tx) forKeys(query string, arg any, keys []any, do func(query string, ar
 		args := make([]any, 0, 1+count)
 		if arg != nil {
 			args = append(args, arg)
+		}
+		if t.dialect.keyArrays {
+			array := func() string { return strings.Replace(query, "IN (...)", "= ANY (?)", 1) }
+			do(t.generate(shape{query, 0}, array), append(args, chunk))
+			continue
 		}
 		args = append(args, chunk...)
 		args = append(args, make([]any, count-len(chunk))...) // NULL matches nothing

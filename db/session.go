@@ -4,14 +4,37 @@ import (
 	"context"
 	"database/sql"
 	"database/sql/driver"
+	"errors"
 )
 
-// A session is the writer's connection, with its statements prepared once. Nothing it does can be cancelled, since a
+// A link is the writer's connection, as one kind of database needs it driven. No caller can cancel what it does, since a
 // cancelled write may or may not have happened.
+type link interface {
+	// begin starts a transaction that holds the ledger's lock, and sees all that was committed before it got it.
+	begin() error
+	exec(query string, args []any) (changed int64, err error)
+	// send may hold a statement back until the next call, which then reports its failure.
+	send(query string, args []any) error
+	query(query string, args []any, each func(*sql.Rows) error) error
+	// commit returns when the transaction is synced. The topics are those that it leaves work for.
+	commit(Topic) error
+	rollback() error
+	// close throws the connection away, with any transaction on it.
+	close()
+}
+
+// An outage is a failure that no one job caused, so that running the batch in halves would not help. A commit whose
+// outcome is unknown is one too: its jobs are never run again, and their callers are told to try again.
+type outage struct{ error }
+
+func (o outage) Unwrap() error { return o.error }
+
+// errCutOff marks an outage in which nothing was committed, and which a new connection may get past.
+var errCutOff = errors.New("the connection was lost")
+
+// A session is a link, with the text of the statements that were generated for it.
 type session struct {
-	conn       *sql.Conn
-	statements map[string]*sql.Stmt
-	// shapes remembers the text of generated statements.
+	link
 	shapes map[shape]string
 }
 
@@ -21,52 +44,18 @@ type shape struct {
 	count int
 }
 
-func newSession(pool *sql.DB) (*session, error) {
+func newSession(pool *sql.DB, dialect *dialect) (*session, error) {
 	conn, err := pool.Conn(context.Background())
 	if err != nil {
 		return nil, err
 	}
-	return &session{conn: conn, statements: map[string]*sql.Stmt{}, shapes: map[shape]string{}}, nil
+	return &session{dialect.link(conn), map[shape]string{}}, nil
 }
 
-func (s *session) prepare(query string) (*sql.Stmt, error) {
-	if statement, ok := s.statements[query]; ok {
-		return statement, nil
-	}
-	statement, err := s.conn.PrepareContext(context.Background(), query)
-	if err == nil {
-		s.statements[query] = statement
-	}
-	return statement, err
-}
-
-func (s *session) exec(query string, args ...any) (sql.Result, error) {
-	statement, err := s.prepare(query)
-	if err != nil {
-		return nil, err
-	}
-	return statement.Exec(args...)
-}
-
-func (s *session) query(query string, args []any, each func(*sql.Rows) error) error {
-	statement, err := s.prepare(query)
-	if err != nil {
-		return err
-	}
-	rows, err := statement.Query(args...)
-	if err != nil {
-		return err
-	}
-	return drain(rows, each)
-}
-
-// close throws the connection away, with any transaction on it.
-func (s *session) close() {
-	for _, statement := range s.statements {
-		_ = statement.Close()
-	}
-	_ = s.conn.Raw(func(any) error { return driver.ErrBadConn })
-	_ = s.conn.Close()
+// discard closes a connection, where Close alone would return it to its pool.
+func discard(conn *sql.Conn) {
+	_ = conn.Raw(func(any) error { return driver.ErrBadConn })
+	_ = conn.Close()
 }
 
 func drain(rows *sql.Rows, each func(*sql.Rows) error) error {

@@ -27,15 +27,7 @@ var sqliteDialect = &dialect{
 	placeholder: func(int) string { return "?" },
 	// The transaction is rolled back on any error, and saying so spares SQLite a journal for each statement.
 	insert: "INSERT OR FAIL INTO",
-	begin: func(s *session) error {
-		// SQLite's own wait sleeps longer and longer, and so rarely finds the gap between a busy process's commits.
-		for deadline := time.Now().Add(lockWait); ; {
-			_, err := s.exec("BEGIN IMMEDIATE")
-			if !isBusy(err) || time.Now().After(deadline) {
-				return err
-			}
-		}
-	},
+	link:   newSQLiteLink,
 }
 
 func isBusy(err error) bool {

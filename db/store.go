@@ -28,12 +28,20 @@ type dialect struct {
 	placeholder func(n int) string
 	// insert starts a statement that adds rows.
 	insert string
-	// begin starts a transaction that holds the ledger's lock.
-	begin func(*session) error
+	// keyArrays says that a list of keys is bound as one array.
+	keyArrays bool
+	// shared says that several servers may run on the ledger at once.
+	shared bool
+	// link readies a connection for the writer.
+	link func(*sql.Conn) link
 }
 
-// Open opens the ledger, making it if need be, and brings its schema up to date.
+// Open opens the ledger, making it if need be, and brings its schema up to date. The location is the path of a SQLite
+// file, or a PostgreSQL connection string.
 func Open(ctx context.Context, location string) (*Store, error) {
+	if IsPostgres(location) {
+		return openPostgres(ctx, location)
+	}
 	store, err := openSQLite(ctx, location)
 	if err != nil {
 		return nil, fmt.Errorf("open the database %s: %w", location, err)
@@ -47,10 +55,14 @@ func (s *Store) Close() error {
 }
 
 // Resume readies the ledger for a server that is starting. Its commit also syncs whatever a killed process wrote last,
-// which would otherwise be acknowledged as a duplicate without being on disk.
+// which would otherwise be acknowledged as a duplicate without being on disk. It ends that process's leases, unless
+// the ledger is shared: there they may be a live node's, and are left to run out.
 func (s *Store) Resume() error {
 	return s.write(func(t *tx) error {
 		t.nextID()
+		if t.dialect.shared {
+			return nil
+		}
 		t.exec(`UPDATE confirmations SET ask_at = $1 WHERE ask_at > $1`, millis(t.now))
 		return nil
 	})

@@ -64,9 +64,11 @@ func (t *tx) runAll(batch []*job) (spoiler int) {
 func (t *tx) commit() {
 	t.flush()
 	if t.lastID != t.firstID {
-		t.run(`UPDATE ledger SET last_id = $1`, t.lastID)
+		t.send(`UPDATE ledger SET last_id = $1`, t.lastID)
 	}
-	t.run("COMMIT")
+	if t.err == nil {
+		t.err = t.session.commit(t.topics)
+	}
 }
 
 func (t *tx) fail(err error) {
@@ -98,12 +100,16 @@ func (t *tx) run(query string, args ...any) (changed int64) {
 		return 0
 	}
 	t.changes++
-	result, err := t.session.exec(query, args...)
-	if err == nil {
-		changed, err = result.RowsAffected()
-	}
-	t.fail(err)
+	changed, t.err = t.session.exec(query, args)
 	return changed
+}
+
+// send is run where the number of rows is not needed, which spares a round trip. The args must not change afterwards.
+func (t *tx) send(query string, args ...any) {
+	if t.err == nil {
+		t.changes++
+		t.err = t.session.send(query, args)
+	}
 }
 
 // load is query for rows that no pending write can touch.

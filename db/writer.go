@@ -53,6 +53,8 @@ type writer struct {
 	mu       sync.RWMutex
 	closed   bool
 	watchers []watcher
+	// neighbours is nil where other processes send no signal.
+	neighbours *postgresListener
 
 	// These belong to the writer's goroutine.
 	session *session
@@ -66,12 +68,16 @@ func startWriter(pool *sql.DB, dialect *dialect) *writer {
 	return w
 }
 
-// Watch returns a channel that is signalled after this process commits work of the topic. Other processes send no signal.
+// Watch returns a channel that is signalled after this process, or another on PostgreSQL, commits work of the topic.
+// Others' signals can be missed, so a worker also polls.
 func (s *Store) Watch(topic Topic) (wake <-chan struct{}, stop func()) {
 	w, added := s.writer, watcher{topic, make(chan struct{}, 1)}
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.watchers = append(w.watchers, added)
+	if w.neighbours != nil {
+		w.neighbours.start(w.wake)
+	}
 	return added.wake, func() {
 		w.mu.Lock()
 		defer w.mu.Unlock()
@@ -113,6 +119,9 @@ func (w *writer) close() error {
 	}
 	w.mu.Unlock()
 	<-w.stopped
+	if w.neighbours != nil {
+		w.neighbours.stop()
+	}
 	return w.pool.Close()
 }
 
@@ -148,14 +157,14 @@ func (w *writer) gather(batch []*job, most int) []*job {
 
 // serve commits a batch and answers its jobs. One bad job does not fail the others: they are run again without it.
 func (w *writer) serve(batch []*job) {
-	t, err := w.begin()
-	if err != nil {
+	spoiler, err := w.attempt(batch)
+	if errors.Is(err, errCutOff) {
+		spoiler, err = w.attempt(batch)
+	}
+	switch {
+	case errors.As(err, new(outage)):
 		// Those behind have waited as long, and would only wait as long again.
 		answer(w.gather(batch, queueSize), err)
-		return
-	}
-	spoiler, err := w.commit(t, batch)
-	switch {
 	case spoiler >= 0:
 		answer(batch[spoiler:spoiler+1], nil)
 		if rest := slices.Delete(batch, spoiler, spoiler+1); len(rest) > 0 {
@@ -178,24 +187,25 @@ func answer(batch []*job, failure error) {
 	}
 }
 
-func (w *writer) begin() (t *tx, err error) {
+// attempt runs a batch in one transaction. It returns what commit does.
+func (w *writer) attempt(batch []*job) (spoiler int, err error) {
 	if w.session == nil {
-		if w.session, err = newSession(w.pool); err != nil {
-			return nil, err
+		if w.session, err = newSession(w.pool, w.dialect); err != nil {
+			return -1, outage{err}
 		}
 	}
-	if err := w.dialect.begin(w.session); err != nil {
+	if err := w.session.begin(); err != nil {
 		w.hangUp()
-		return nil, err
+		return -1, outage{err}
 	}
-	return newTx(w.session, w.dialect), nil
+	return w.commit(newTx(w.session, w.dialect), batch)
 }
 
 // commit runs the jobs and ends the transaction. Spoiler is the job that was refused after it had made changes, or -1.
 func (w *writer) commit(t *tx, batch []*job) (spoiler int, err error) {
 	spoiler = t.runAll(batch)
 	if spoiler >= 0 && t.err == nil {
-		if _, err := w.session.exec("ROLLBACK"); err != nil {
+		if err := w.session.rollback(); err != nil {
 			w.hangUp()
 		}
 		return spoiler, nil

@@ -15,6 +15,8 @@ import (
 	"syscall"
 	"testing"
 	"time"
+
+	"github.com/sekali/sekali/internal/testenv"
 )
 
 // The secrets in baseConfig.
@@ -67,7 +69,7 @@ func TestMain(m *testing.M) {
 	if out, err := exec.Command("go", "build", "-buildvcs=false", "-ldflags=-w", "-o", binary, "..").CombinedOutput(); err != nil {
 		fmt.Fprintf(os.Stderr, "build: %v\n%s", err, out)
 	} else {
-		code = m.Run()
+		code = testenv.OnEachDatabase(m)
 	}
 	_ = os.RemoveAll(dir)
 	os.Exit(code)
@@ -88,6 +90,9 @@ type node struct {
 func newNode(t *testing.T, config string) *node {
 	t.Helper()
 	n := &node{t: t, dir: t.TempDir(), database: "sekali.db", listen: freeAddress(t), adminListen: freeAddress(t), nowhere: refusingServer(t)}
+	if testenv.OnPostgres() {
+		n.database = testenv.PostgresDatabase(t)
+	}
 	n.configure(config)
 	t.Cleanup(func() {
 		n.kill()

@@ -19,7 +19,7 @@ var safeName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}$`)
 func (r *reader) check(c *Config) {
 	r.checkTags(c)
 	if c.Database != "" {
-		c.Database = r.path(r.resolve("database", c.Database))
+		r.checkDatabase(c)
 	}
 	if c.Listen == c.AdminListen && !strings.HasSuffix(c.Listen, ":0") {
 		r.fail("admin_listen", "must differ from listen: the API is not for providers")
