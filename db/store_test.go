@@ -1,9 +1,13 @@
 package db
 
 import (
-	"path/filepath"
+	"os"
 	"testing"
+
+	"github.com/sekali/sekali/internal/testenv"
 )
+
+func TestMain(m *testing.M) { os.Exit(testenv.OnEachDatabase(m)) }
 
 // openStore opens an empty ledger for the length of a test.
 func openStore(t *testing.T) *Store {
@@ -14,7 +18,7 @@ func openStore(t *testing.T) *Store {
 // newLocation is where a new, empty ledger can be opened.
 func newLocation(t *testing.T) string {
 	t.Helper()
-	return filepath.Join(t.TempDir(), "sekali.db")
+	return testenv.Database(t)
 }
 
 func openStoreAt(t *testing.T, location string) *Store {
