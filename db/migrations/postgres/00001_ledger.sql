@@ -23,7 +23,7 @@ CREATE TABLE orders (
     -- Set only while the order is pending and has an expiry. 0: the time has passed, and a look-up is awaited.
     expires_at BIGINT
 );
-CREATE INDEX orders_by_expiry ON orders (expires_at) WHERE expires_at IS NOT NULL;
+CREATE INDEX orders_by_expiry ON orders (expires_at, id) WHERE expires_at IS NOT NULL;
 CREATE UNIQUE INDEX orders_by_ref ON orders (ref, merchant);
 CREATE INDEX orders_by_status ON orders (merchant, status, id) WHERE status IS NOT NULL;
 
@@ -142,76 +142,6 @@ CREATE TABLE exceptions (
 CREATE INDEX exceptions_by_cause ON exceptions (cause, merchant, id);
 CREATE INDEX exceptions_by_status ON exceptions (merchant, status, id) WHERE status IS NOT NULL;
 CREATE INDEX exceptions_by_order ON exceptions (order_ref, merchant, id) WHERE order_ref IS NOT NULL;
-
-CREATE TABLE callback_counts (
-    hour      BIGINT NOT NULL,
-    source    TEXT COLLATE "C" NOT NULL,
-    outcome   TEXT COLLATE "C" NOT NULL,
-    callbacks BIGINT NOT NULL,
-    PRIMARY KEY (hour, source, outcome)
-);
-
-CREATE TABLE source_activity (
-    source      TEXT COLLATE "C" PRIMARY KEY,
-    callback_at BIGINT,
-    rejected_at BIGINT,
-    cause       TEXT COLLATE "C",
-    detail      TEXT COLLATE "C"
-);
-
-CREATE TABLE quarantine (
-    id          BIGINT PRIMARY KEY,
-    source      TEXT COLLATE "C" NOT NULL,
-    lane        TEXT COLLATE "C" NOT NULL,
-    filled      BIGINT NOT NULL,
-    received_at BIGINT NOT NULL,
-    detail      TEXT COLLATE "C" NOT NULL,
-    sender      TEXT COLLATE "C",
-    token_hash  TEXT COLLATE "C",
-    service     TEXT COLLATE "C",
-    header      TEXT COLLATE "C",
-    body        BYTEA
-);
-CREATE INDEX quarantine_by_lane ON quarantine (source, lane, filled);
-
-CREATE TABLE lost_spans (
-    last_kept  BIGINT NOT NULL,
-    resumed_at BIGINT PRIMARY KEY
-);
-
-CREATE TABLE probes (
-    filler BYTEA NOT NULL
-);
-
-CREATE TABLE pruned (
-    through_id BIGINT NOT NULL
-);
-INSERT INTO pruned (through_id) VALUES (0);
-
-CREATE TABLE lookups (
-    order_id      BIGINT NOT NULL,
-    source        TEXT COLLATE "C" NOT NULL,
-    news_at       BIGINT NOT NULL,
-    due_at        BIGINT,
-    answered_at   BIGINT,
-    failing_since BIGINT,
-    id            BIGINT,
-    asked_at      BIGINT,
-    times         BIGINT NOT NULL DEFAULT 0,
-    result        TEXT COLLATE "C",
-    detail        TEXT COLLATE "C",
-    PRIMARY KEY (order_id, source)
-);
-CREATE INDEX lookups_due ON lookups (source, due_at) WHERE due_at IS NOT NULL;
-
-CREATE TABLE lookup_sources (
-    source         TEXT COLLATE "C" NOT NULL PRIMARY KEY,
-    turn_at        BIGINT,
-    paused_until   BIGINT,
-    key_refused_at BIGINT,
-    troubled_since BIGINT,
-    troubled_at    BIGINT
-);
 
 CREATE TABLE callback_counts (
     hour      BIGINT NOT NULL,
