@@ -20,20 +20,21 @@ type Pipeline struct {
 	store *db.Store
 	log   zerolog.Logger
 	// noisy is for lines that a stranger can cause, which must not fill a disk.
-	noisy zerolog.Logger
+	noisy      zerolog.Logger
+	quarantine *quarantine
 }
 
 // NewPipeline returns a pipeline.
 func NewPipeline(store *db.Store, log zerolog.Logger) *Pipeline {
-	return &Pipeline{store, log, log.Sample(&zerolog.BurstSampler{Burst: 100, Period: 10 * time.Second})}
+	return &Pipeline{store, log, log.Sample(&zerolog.BurstSampler{Burst: 100, Period: 10 * time.Second}), newQuarantine()}
 }
 
 // Receive handles one request, and returns its outcome and the provider's reply. A success reply means that the request
 // is on disk. The outcome is empty where it could not be stored, or was no callback.
 func (p *Pipeline) Receive(source *config.Source, req *providers.Request) (db.Outcome, providers.Reply) {
 	provider := source.Provider
-	if err := provider.Verify(req); err != nil {
-		return db.Rejected, p.Reject(source, req, err)
+	if err := verify(source, req); err != nil {
+		return db.Rejected, p.reject(source, req, err)
 	}
 	if responder, ok := provider.(providers.Responder); ok {
 		if reply, answered := responder.Respond(req); answered {
@@ -56,13 +57,22 @@ func (p *Pipeline) Receive(source *config.Source, req *providers.Request) (db.Ou
 	return result.Outcome, provider.Reply(req, providers.Verdict{})
 }
 
-// Reject logs why a request is not authentic, and returns a reply that does not say.
-func (p *Pipeline) Reject(source *config.Source, req *providers.Request, why error) providers.Reply {
-	line := p.noisy.Warn().Str("source", source.Name).Str("outcome", string(db.Rejected))
-	if failure, ok := errors.AsType[*signatures.Failure](why); ok {
-		line = line.Str("cause", string(failure.Cause))
+func verify(source *config.Source, req *providers.Request) error {
+	if source.Allowed != nil && !source.Allowed.Contains(req.From) {
+		return signatures.Fail(signatures.Address, "its sender, %s, is not in allow_from; behind a proxy, set trusted_proxies", req.From)
 	}
-	line.Str("detail", why.Error()).Msg("callback rejected")
+	return source.Provider.Verify(req)
+}
+
+// reject logs why a request is not authentic and quarantines it, and returns a reply that does not say why.
+func (p *Pipeline) reject(source *config.Source, req *providers.Request, why error) providers.Reply {
+	rejection := db.Rejection{At: req.ReceivedAt, Detail: why.Error()}
+	if failure, ok := errors.AsType[*signatures.Failure](why); ok {
+		rejection.Cause = string(failure.Cause)
+	}
+	p.noisy.Warn().Str("source", source.Name).Str("outcome", string(db.Rejected)).Stringer("from", req.From).
+		Str("cause", rejection.Cause).Str("detail", rejection.Detail).Msg("callback rejected")
+	p.quarantine.add(source, req, rejection)
 	return source.Provider.Reply(req, providers.Verdict{Rejection: why})
 }
 

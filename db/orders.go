@@ -70,6 +70,9 @@ func (s *Store) Orders(ctx context.Context, merchants []string, status statemach
 
 // Events is a merchant's feed. Writers take turns, so ids commit in order and no page can skip an event.
 func (s *Store) Events(ctx context.Context, merchant string, page Page) (List[json.RawMessage], error) {
+	if err := s.checkCursor(ctx, page.After); err != nil {
+		return List[json.RawMessage]{}, err
+	}
 	// Adding 0 keeps the planner from the index on order_id.
 	q := selecting(`SELECT id, body FROM events`).where("merchant = ? AND order_id + 0 IS NOT NULL", merchant)
 	return readPage(ctx, s.reads, q, "id", page, func(rows *sql.Rows) (_ json.RawMessage, id int64, err error) {

@@ -68,16 +68,6 @@ func (s *Store) Resume() error {
 	})
 }
 
-// Ready returns nil if the ledger can be written. After a failed commit it takes a real commit to pass.
-func (s *Store) Ready() error {
-	return s.write(func(t *tx) error {
-		if s.writer.failing {
-			t.nextID()
-		}
-		return nil
-	})
-}
-
 // millis is a time as the database holds it. The zero time is NULL.
 func millis(moment time.Time) any {
 	if moment.IsZero() {

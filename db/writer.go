@@ -216,7 +216,6 @@ func (w *writer) commit(t *tx, batch []*job) (spoiler int, err error) {
 		w.hangUp()
 		return -1, t.err
 	}
-	w.failing = w.failing && t.lastID == t.firstID
 	w.tally.add(t.tally)
 	w.wake(t.topics)
 	return -1, nil

@@ -27,6 +27,8 @@ const (
 	Unreadable Cause = "unreadable"
 	// Contradicted is a valid proof beside unsigned fields that it rules out.
 	Contradicted Cause = "contradicted"
+	// Address is a request from outside the addresses that its sender is known to use.
+	Address Cause = "address"
 )
 
 // A Failure is a proof that did not hold. It is for the log, never for the sender, and holds no secret.

@@ -23,13 +23,15 @@ const (
 	UnknownOutcome   ExceptionKind = "unknown_outcome"
 	Undelivered      ExceptionKind = "undelivered"
 	ReportMismatch   ExceptionKind = "report_mismatch"
+	Rejections       ExceptionKind = "rejections"
+	LowDisk          ExceptionKind = "low_disk"
 	KeyRefused       ExceptionKind = "key_refused"
 )
 
 // ExceptionKinds lists them all.
 var ExceptionKinds = []ExceptionKind{
 	DoublePayment, AmountMismatch, UnknownOrder, Reversal, LatePayment, CurrencyMismatch, Conflict, IgnoredPayment,
-	Unreadable, Unconfirmed, UnknownOutcome, Undelivered, ReportMismatch, KeyRefused,
+	Unreadable, Unconfirmed, UnknownOutcome, Undelivered, ReportMismatch, Rejections, LowDisk, KeyRefused,
 }
 
 // A Concern is the cause of an exception about an order.

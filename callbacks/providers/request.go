@@ -3,6 +3,7 @@ package providers
 import (
 	"errors"
 	"net/http"
+	"net/netip"
 	"time"
 
 	"github.com/sekali/sekali/signatures"
@@ -19,6 +20,8 @@ type Request struct {
 	Header     http.Header
 	Body       []byte
 	ReceivedAt time.Time
+	// From is the sender's address, behind any trusted proxies.
+	From netip.Addr
 
 	document *Document
 }

@@ -73,7 +73,7 @@ func (a *app) callbacksListCommand() *cobra.Command {
 func (a *app) reprocessCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "reprocess [ID]",
-		Short: "Run unreadable, ignored and held callbacks again, after an upgrade or a change of configuration",
+		Short: "Run unreadable, ignored, held and rejected callbacks again, after an upgrade or a change of configuration",
 		Args:  cobra.MaximumNArgs(1),
 	}
 	filter := callbackFilterFlags(command, callbacks.Reprocessable)

@@ -58,7 +58,7 @@ func (a *app) printCheck(cfg *config.Config, sources []checkedSource) error {
 			fmt.Fprintf(a.stdout, "No look-ups at %s: %s.\n", source.Name, printable(source.NoLookups))
 		}
 	}
-	if cfg.PublicURL == "" {
+	if cfg.PublicURL == "" && len(cfg.TLS.Domains) == 0 {
 		fmt.Fprintln(a.stdout, "Providers need a public HTTPS address: set public_url to see the URLs under it.")
 	}
 	return err

@@ -45,6 +45,8 @@ func Run(args []string, stdout, stderr io.Writer) int {
 		a.ordersCommand(),
 		a.exceptionsCommand(),
 		a.callbacksCommand(),
+		a.backupCommand(),
+		a.restoreCommand(),
 		a.versionCommand(),
 	)
 	root.SetArgs(args)

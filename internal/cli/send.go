@@ -61,7 +61,7 @@ func (a *app) sendCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		url := strings.TrimRight(cmp.Or(s.url, config.LocalURL(cfg.Listen)), "/") + source.Path()
+		url := strings.TrimRight(cmp.Or(s.url, cfg.ListenURL()), "/") + source.Path()
 		status, outcome, err := callback.Post(command.Context(), url)
 		if err != nil {
 			return fmt.Errorf("%w; is `sekali serve` running?", err)

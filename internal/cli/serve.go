@@ -1,6 +1,11 @@
 package cli
 
 import (
+	"context"
+	"os"
+	"os/signal"
+	"syscall"
+
 	"github.com/rs/zerolog"
 	"github.com/spf13/cobra"
 
@@ -10,8 +15,10 @@ import (
 
 func (a *app) serveCommand() *cobra.Command {
 	return &cobra.Command{
-		Use: "serve", Short: "Run the service until it is interrupted", Args: cobra.NoArgs,
+		Use: "serve", Short: "Run the service until it is interrupted; SIGHUP reloads the configuration", Args: cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
+			hangUps := make(chan os.Signal, 1)
+			signal.Notify(hangUps, syscall.SIGHUP)
 			cfg, err := config.Load(a.configPath, config.WithSecrets)
 			if err != nil {
 				return err
@@ -25,8 +32,24 @@ func (a *app) serveCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
+			go a.reloadOn(command.Context(), hangUps, running, log)
 			defer log.Info().Msg("stopped")
 			return running.Run(command.Context())
 		},
+	}
+}
+
+func (a *app) reloadOn(ctx context.Context, signals <-chan os.Signal, running *service.Service, log zerolog.Logger) {
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-signals:
+		}
+		if cfg, err := config.Load(a.configPath, config.WithSecrets); err != nil {
+			log.Error().Err(err).Msg("reload refused; the old configuration stays in force")
+		} else {
+			running.Reload(cfg)
+		}
 	}
 }

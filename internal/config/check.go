@@ -24,6 +24,8 @@ func (r *reader) check(c *Config) {
 	if c.Listen == c.AdminListen && !strings.HasSuffix(c.Listen, ":0") {
 		r.fail("admin_listen", "must differ from listen: the API is not for providers")
 	}
+	r.checkAddresses(c)
+	r.checkTLS(&c.TLS)
 	r.checkMerchants(c)
 	for name, source := range c.Sources {
 		r.checkSource(c, name, source)

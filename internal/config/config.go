@@ -27,6 +27,14 @@ type Config struct {
 	// PublicURL is where providers reach listen. It is only shown, in the URLs to register.
 	PublicURL string `toml:"public_url" validate:"omitempty,http_url"`
 	LogLevel  string `toml:"log_level" validate:"oneof=debug info warn error"`
+	// TrustedProxies may say in X-Forwarded-For where a request came from.
+	TrustedProxies []string  `toml:"trusted_proxies"`
+	Proxies        Networks  `toml:"-"`
+	TLS            TLS       `toml:"tls"`
+	Retention      Retention `toml:"retention"`
+	Alerts         Alerts    `toml:"alerts"`
+	// Secrets lists every secret in the file, so that they can be kept out of what strangers' requests leave behind.
+	Secrets []string `toml:"-"`
 
 	Merchants map[string]*Merchant `toml:"merchants" validate:"dive"`
 	Sources   map[string]*Source   `toml:"sources" validate:"dive"`
@@ -48,10 +56,13 @@ type Source struct {
 	PublicPath   string `toml:"public_path" validate:"omitempty,startswith=/"`
 	// LookupAfter is when a silent unpaid order is first looked up.
 	LookupAfter time.Duration `toml:"lookup_after"`
+	AllowFrom   []string      `toml:"allow_from"`
 	providers.Settings
 
 	// Name is its key under sources.
 	Name string `toml:"-"`
+	// Allowed is nil where any address may call.
+	Allowed Networks `toml:"-"`
 	// Ledger holds the rules by which its payments find their orders.
 	Ledger *db.Source `toml:"-" validate:"-"`
 	// Provider is nil in a configuration read WithoutSecrets.
@@ -106,6 +117,7 @@ func Parse(text, folder string, need Need) (*Config, error) {
 		return nil, err
 	}
 	config := &Config{Listen: ":8080", AdminListen: "127.0.0.1:8081", Database: "sekali.db", LogLevel: "info"}
+	config.setOperatingDefaults()
 	r := &reader{folder: folder, need: need, problems: Problems{}}
 	r.decode(tree, config)
 	r.check(config)

@@ -17,7 +17,8 @@ type reader struct {
 	need     Need
 	problems Problems
 	// given lists the keys that the file sets.
-	given []string
+	given   []string
+	secrets []string
 }
 
 // fail records a problem. The first for a key is the cause of any others.
@@ -29,6 +30,7 @@ func (r *reader) fail(key, format string, args ...any) {
 
 func (r *reader) decode(tree map[string]any, config *Config) {
 	r.decodeTable("", tree, reflect.ValueOf(config).Elem())
+	config.Secrets = r.secrets
 }
 
 // fieldsOf returns a struct's fields by their keys, those of embedded structs included.
@@ -86,6 +88,7 @@ func (r *reader) decodeValue(key string, value any, target reflect.Value, secret
 	case kind == reflect.String && isText:
 		if secret && r.need == WithSecrets {
 			text = r.resolve(key, text)
+			r.secrets = append(r.secrets, text)
 		}
 		target.SetString(text)
 	case kind == reflect.Bool && reflect.TypeOf(value).Kind() == reflect.Bool,

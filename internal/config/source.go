@@ -110,7 +110,7 @@ func (s *Source) Serves(service string) bool {
 func (c *Config) URLs(s *Source) (urls []string) {
 	base := strings.TrimRight(c.PublicURL, "/")
 	if base == "" {
-		base = LocalURL(c.Listen)
+		base = c.ListenURL()
 	}
 	if s.PublicPath != "" {
 		base += s.PublicPath

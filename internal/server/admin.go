@@ -14,7 +14,7 @@ func (s *Server) Admin() *fiber.App {
 	app := s.newApp(s.sendProblem)
 	app.Get("/healthz", func(c *fiber.Ctx) error { return c.SendString("ok\n") })
 	app.Get("/readyz", func(c *fiber.Ctx) error {
-		if err := s.Store.Ready(); err != nil {
+		if err := s.Ready(); err != nil {
 			return err
 		}
 		return c.SendString("ok\n")

@@ -31,7 +31,8 @@ func (s *Server) receive(c *fiber.Ctx) error {
 	below, found := strings.CutPrefix(path, "/hooks/")
 	name, _, _ := strings.Cut(below, "/")
 	service := strings.TrimRight(below[len(name):], "/")
-	source := s.Config().Sources[name]
+	cfg := s.Config()
+	source := cfg.Sources[name]
 	if !found || source == nil || !source.Serves(service) {
 		return fiber.ErrNotFound
 	}
@@ -44,7 +45,7 @@ func (s *Server) receive(c *fiber.Ctx) error {
 	// The body is taken as it came: a proof covers those bytes, and inflating them has no bound.
 	outcome, reply := s.Pipeline.Receive(source, &providers.Request{
 		Path: cmp.Or(source.PublicPath, path), Query: string(c.Request().URI().QueryString()), Service: service,
-		Header: header, Body: c.BodyRaw(), ReceivedAt: time.Now(),
+		Header: header, Body: c.BodyRaw(), ReceivedAt: time.Now(), From: Sender(c, cfg.Proxies),
 	})
 	return sendReply(c, outcome, reply)
 }

@@ -19,6 +19,8 @@ type problem struct {
 	Detail string `json:"detail"`
 	// Field names the parameter or member that is at fault.
 	Field string `json:"field,omitempty"`
+	// Next is the cursor from which to read the feed on, in place of one that is gone.
+	Next string `json:"next,omitempty"`
 	// Code names the cause of a 409 or 422.
 	Code string `json:"code,omitempty"`
 }

@@ -3,6 +3,8 @@ package server
 import (
 	"context"
 	"encoding/json"
+	"errors"
+	"net/http"
 	"net/url"
 	"slices"
 	"strconv"
@@ -102,6 +104,12 @@ func (s *Server) listOrders(c *fiber.Ctx) error {
 func (s *Server) listEvents(c *fiber.Ctx) error {
 	return sendList(c, "events", func(page db.Page) (db.List[json.RawMessage], error) {
 		list, err := s.Store.Events(c.UserContext(), merchantOf(c), page)
+		if lost, ok := errors.AsType[*db.LostCursor](err); ok {
+			gone := refuse(http.StatusGone, "The database was restored from a backup older than this cursor. "+
+				"Go on with after=%d, and skip the events whose id you have seen.", lost.Resume)
+			gone.Next = strconv.FormatInt(lost.Resume, 10)
+			return list, gone
+		}
 		list.More = true // a feed has no last page
 		return list, err
 	})

@@ -30,6 +30,8 @@ type Server struct {
 	Store    *db.Store
 	Pipeline *callbacks.Pipeline
 	Log      zerolog.Logger
+	// Ready returns nil if a callback could be stored now.
+	Ready func() error
 	// Refused counts the API's 409s and 422s.
 	Refused Refused
 }

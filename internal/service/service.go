@@ -3,6 +3,7 @@ package service
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"net"
@@ -28,12 +29,18 @@ type Service struct {
 	// HooksAddress and AdminAddress are where it listens.
 	HooksAddress, AdminAddress string
 
-	config      atomic.Pointer[config.Config]
-	log         zerolog.Logger
-	pipeline    *callbacks.Pipeline
-	listeners   []listener
+	config    atomic.Pointer[config.Config]
+	log       zerolog.Logger
+	pipeline  *callbacks.Pipeline
+	listeners []listener
+	failed    chan error
+	release   func() error
+	// alerting says which alerts were last set on. It belongs to the worker that reviews them.
+	alerting map[db.Alert]bool
+
+	changing sync.Mutex
+	// stopWorkers is nil while the service is not running.
 	stopWorkers func()
-	failed      chan error
 }
 
 type listener struct {
@@ -43,14 +50,19 @@ type listener struct {
 
 // Start opens the ledger and serves.
 func Start(ctx context.Context, cfg *config.Config, log zerolog.Logger) (*Service, error) {
-	store, err := db.Open(ctx, cfg.Database)
+	release, err := db.Reserve(ctx, cfg.Database)
 	if err != nil {
 		return nil, err
 	}
-	s := &Service{
-		Store: store, log: log, pipeline: callbacks.NewPipeline(store, log), stopWorkers: func() {}, failed: make(chan error, 2),
+	store, err := db.Open(ctx, cfg.Database)
+	if err != nil {
+		return nil, errors.Join(err, release())
 	}
-	s.config.Store(cfg)
+	s := &Service{
+		Store: store, log: log, pipeline: callbacks.NewPipeline(store, log), failed: make(chan error, 2),
+		release: release, alerting: map[db.Alert]bool{},
+	}
+	s.use(cfg)
 	if err := s.open(cfg); err != nil {
 		return nil, errors.Join(err, s.Stop())
 	}
@@ -63,20 +75,25 @@ func (s *Service) open(cfg *config.Config) (err error) {
 	if err := s.Store.Resume(); err != nil {
 		return err
 	}
-	handlers := &server.Server{Config: s.config.Load, Store: s.Store, Pipeline: s.pipeline, Log: s.log}
-	if s.HooksAddress, err = s.listen(cfg.Listen, handlers.Hooks()); err != nil {
+	handlers := &server.Server{Config: s.config.Load, Store: s.Store, Pipeline: s.pipeline, Log: s.log, Ready: s.ready}
+	secure := s.tlsConfig(&cfg.TLS)
+	if s.HooksAddress, err = s.listen(cfg.Listen, handlers.Hooks(), secure); err != nil {
 		return fmt.Errorf("listen: %w", err)
 	}
-	if s.AdminAddress, err = s.listen(cfg.AdminListen, handlers.Admin()); err != nil {
+	if s.AdminAddress, err = s.listen(cfg.AdminListen, handlers.Admin(), nil); err != nil {
 		return fmt.Errorf("admin_listen: %w", err)
 	}
+	orderCertificates(secure, cfg.TLS.Domains)
 	return nil
 }
 
-func (s *Service) listen(address string, app *fiber.App) (string, error) {
+func (s *Service) listen(address string, app *fiber.App, secure *tls.Config) (string, error) {
 	socket, err := net.Listen("tcp", address)
 	if err != nil {
 		return "", err
+	}
+	if secure != nil {
+		socket = tls.NewListener(socket, secure)
 	}
 	s.listeners = append(s.listeners, listener{socket, app})
 	go func() { s.failed <- app.Listener(socket) }()
@@ -103,6 +120,11 @@ func (s *Service) Stop() error {
 		})
 	}
 	closing.Wait()
-	s.stopWorkers()
-	return s.Store.Close()
+	s.changing.Lock()
+	defer s.changing.Unlock()
+	if s.stopWorkers != nil {
+		s.stopWorkers()
+		s.stopWorkers = nil
+	}
+	return errors.Join(s.Store.Close(), s.release())
 }

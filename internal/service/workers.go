@@ -21,6 +21,10 @@ func (s *Service) startWorkers(cfg *config.Config) (stop func()) {
 	workers.Go(func() {
 		s.sweep(ctx, "expire orders", time.Second, func(now time.Time) (bool, error) { return s.Store.ExpireOrders(now, nil) })
 	})
+	workers.Go(func() { s.pipeline.StoreRejections(ctx, cfg) })
+	workers.Go(func() {
+		s.sweep(ctx, "review alerts", 5*time.Second, func(now time.Time) (bool, error) { return false, s.reviewAlerts(ctx, cfg, now) })
+	})
 	return func() {
 		cancel()
 		workers.Wait()
@@ -31,7 +35,7 @@ func (s *Service) startWorkers(cfg *config.Config) (stop func()) {
 func (s *Service) sweep(ctx context.Context, job string, every time.Duration, pass func(now time.Time) (more bool, err error)) {
 	for ctx.Err() == nil {
 		more, err := pass(time.Now())
-		if err != nil {
+		if err != nil && ctx.Err() == nil {
 			s.log.Error().Str("job", job).Err(err).Msg("background work failed, and will be tried again")
 		} else if more {
 			continue

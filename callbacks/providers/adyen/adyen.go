@@ -3,6 +3,7 @@ package adyen
 
 import (
 	"crypto/sha256"
+	"encoding/base64"
 	"encoding/hex"
 	"errors"
 	"fmt"
@@ -127,6 +128,14 @@ func readNotices(body *providers.Document) (notices []notice, err error) {
 func (n notice) ambiguous() bool {
 	return strings.Contains(n.original+n.account+n.value+n.currency+n.code+n.success, ":") ||
 		strings.Contains(n.id, ":") && n.code != "REPORT_AVAILABLE"
+}
+
+func (p *provider) Token() providers.Token {
+	if p.BasicUser == "" {
+		return providers.Token{}
+	}
+	credentials := base64.StdEncoding.EncodeToString([]byte(p.BasicUser + ":" + p.BasicPassword))
+	return providers.Token{Header: "Authorization", Prefix: "Basic ", Accepted: []string{credentials}}
 }
 
 // Keep leaves out the Authorization header.

@@ -62,10 +62,12 @@ func newReply(settings providers.ReplySettings) (providers.Reply, error) {
 
 func (p *provider) Verify(req *providers.Request) error { return p.check(req) }
 
+func (p *provider) Token() providers.Token { return p.token }
+
 // Keep leaves out Service, which is the secret where the URL is the proof.
 func (p *provider) Keep(req *providers.Request) providers.Kept {
 	body := req.Body
-	for _, secret := range p.sent {
+	for _, secret := range p.token.Accepted {
 		// A provider may echo the URL or token that it was given. A short one could as well be part of an amount.
 		if len(secret) >= minSecret {
 			body = bytes.ReplaceAll(body, []byte(secret), []byte("[redacted]"))

@@ -51,8 +51,8 @@ type proof struct {
 	check func(*providers.Request) error
 	// headers are those of the proof that hold no secret, and may be stored.
 	headers []string
-	// sent holds the secrets, where they themselves travel in the request.
-	sent []string
+	// token is set where the secrets themselves travel in the request.
+	token providers.Token
 }
 
 func newProof(settings providers.Settings) (proof, error) {
@@ -110,7 +110,8 @@ func headerToken(config providers.ProofSettings, secrets []string) proof {
 	for _, secret := range secrets {
 		tokens = append(tokens, config.Prefix+secret)
 	}
-	return proof{sent: secrets, check: func(req *providers.Request) error {
+	token := providers.Token{Header: config.Header, Prefix: config.Prefix, Accepted: secrets}
+	return proof{token: token, check: func(req *providers.Request) error {
 		given, err := req.Proof(config.Header)
 		if err != nil {
 			return err
@@ -123,8 +124,9 @@ func secretInURL(bad *problems, secrets []string) proof {
 	if slices.ContainsFunc(secrets, func(s string) bool { return len(s) < minSecret || !unreserved.MatchString(s) }) {
 		bad.add("secrets", "each must be %d or more letters, digits or . _ ~ -, such as from `openssl rand -hex 24`", minSecret)
 	}
-	return proof{sent: secrets, check: func(req *providers.Request) error {
-		return signatures.Proof{Name: "the secret in the URL", Text: strings.Trim(req.Service, "/")}.CheckToken(secrets)
+	token := providers.Token{InURL: true, Accepted: secrets}
+	return proof{token: token, check: func(req *providers.Request) error {
+		return signatures.Proof{Name: "the secret in the URL", Text: token.In(req)}.CheckToken(secrets)
 	}}
 }
 

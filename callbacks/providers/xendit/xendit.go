@@ -54,8 +54,12 @@ func checkKeyMode(settings providers.Settings) error {
 	return nil
 }
 
+func (p *provider) Token() providers.Token {
+	return providers.Token{Header: "X-Callback-Token", Accepted: p.settings.Secrets}
+}
+
 func (p *provider) Verify(req *providers.Request) error {
-	proof, err := req.Proof("X-Callback-Token")
+	proof, err := req.Proof(p.Token().Header)
 	if err != nil {
 		return err
 	}

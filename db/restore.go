@@ -1,0 +1,110 @@
+package db
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"time"
+)
+
+// A ledger gives out far fewer than a million ids a second, so none can have reached the number of microseconds since
+// idEpoch, even one that an earlier restore set to that number. idMargin is for a clock that is wrong.
+var idEpoch = time.Date(2026, time.January, 1, 0, 0, 0, 0, time.UTC)
+
+const idMargin = 1_000_000_000
+
+// A Restored describes a ledger that was put back.
+type Restored struct {
+	Copy
+	// Replaced is where the file that stood there now is, if there was one.
+	Replaced string `json:"replaced,omitempty"`
+	// FeedCursor is the last place in the event feed that the backup knows.
+	FeedCursor int64 `json:"feed_cursor,string"`
+}
+
+// Restore puts a checked copy of a backup in the ledger's place. New ids start past any that the lost ledger gave out.
+func Restore(ctx context.Context, location, backup string) (done Restored, err error) {
+	if !IsFile(location) {
+		return done, errNotAFile
+	}
+	location = realPath(location)
+	release, err := Reserve(ctx, location)
+	if err != nil {
+		return done, err
+	}
+	defer func() { err = errors.Join(err, release()) }()
+
+	if done.Copy, err = checkedCopy(ctx, backup, location); err != nil {
+		return done, err
+	}
+	fresh := done.Path
+	defer removeDatabase(fresh)
+	replaced := readOnly(location)
+	reached, _ := lastID(ctx, replaced) // it may be lost or damaged, which is why there is a restore
+	_ = replaced.Close()
+	if done.FeedCursor, err = skipIDs(ctx, fresh, reached); err != nil {
+		return done, err
+	}
+	if done.Replaced, err = setAside(location); err != nil {
+		return done, err
+	}
+	done.Path = location
+	return done, renameDurably(fresh, location)
+}
+
+// skipIDs moves a ledger's counter far past reached, and returns where it stood.
+func skipIDs(ctx context.Context, path string, reached int64) (lastKept int64, err error) {
+	store, err := Open(ctx, path)
+	if err != nil {
+		return 0, err
+	}
+	err = store.write(func(t *tx) error {
+		lastKept = t.lastID
+		t.lastID = max(t.now.Sub(idEpoch).Microseconds(), lastKept+idMargin, reached+idMargin)
+		t.exec(`INSERT INTO lost_spans (last_kept, resumed_at) VALUES ($1, $2)`, lastKept, t.lastID)
+		return nil
+	})
+	if err = errors.Join(err, store.Close()); err != nil {
+		return 0, err
+	}
+	// Only the main file is moved into place, and SQLite does not report a last checkpoint that failed.
+	if _, err := os.Stat(path + "-wal"); err == nil {
+		return 0, errors.New("the restored copy could not be completed: is the disk full?")
+	}
+	return lastKept, nil
+}
+
+// setAside renames a database together with its write-ahead log, which may hold its last commits.
+func setAside(path string) (kept string, err error) {
+	name := path + ".replaced-" + time.Now().UTC().Format("20060102T150405.000Z")
+	for _, ending := range companions {
+		if err := os.Rename(path+ending, name+ending); err == nil {
+			kept = name
+		} else if !errors.Is(err, fs.ErrNotExist) {
+			return kept, fmt.Errorf("move the replaced database to %s: %w", name, err)
+		}
+	}
+	return kept, nil
+}
+
+// A LostCursor is the error for a place in the feed that was given out after the backup that has since been restored.
+type LostCursor struct {
+	// Resume is the place from which to read on.
+	Resume int64
+}
+
+func (e *LostCursor) Error() string { return "the cursor lies in a span that was lost in a restore" }
+
+func (s *Store) checkCursor(ctx context.Context, cursor int64) error {
+	return read(ctx, s.reads, `SELECT last_kept FROM lost_spans WHERE last_kept < $1 AND resumed_at > $1`, []any{cursor},
+		func(rows *sql.Rows) error {
+			lost := &LostCursor{}
+			if err := rows.Scan(&lost.Resume); err != nil {
+				return err
+			}
+			return lost
+		})
+}
