@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/rs/zerolog"
@@ -27,11 +26,10 @@ type confirmer struct {
 	source *config.Source
 	looker providers.Looker
 	log    zerolog.Logger
-	// pausedUntil is the Unix millisecond before which the provider has asked not to be called.
-	pausedUntil atomic.Int64
 }
 
 // Confirm asks a source's status API about its held callbacks, at once and then with back-off, until ctx ends.
+// The looker records a Retry-After in the ledger, which then hands out no confirmations, and reports a refused key.
 func (p *Pipeline) Confirm(ctx context.Context, source *config.Source, looker providers.Looker) {
 	// Whatever goes wrong with the provider goes wrong for every question, and once a minute says enough.
 	log := p.log.With().Str("source", source.Name).Logger().Sample(&zerolog.BurstSampler{Burst: 1, Period: time.Minute})
@@ -69,9 +67,6 @@ func (p *Pipeline) Confirm(ctx context.Context, source *config.Source, looker pr
 }
 
 func (c *confirmer) claim() []*db.Confirmation {
-	if time.Now().UnixMilli() < c.pausedUntil.Load() {
-		return nil
-	}
 	due, err := c.store.ClaimConfirmations(c.source.Name, questionsAtOnce, lease)
 	if err != nil {
 		c.log.Error().Err(err).Msg("held callbacks cannot be read")
@@ -94,12 +89,16 @@ func (c *confirmer) ask(ctx context.Context, held *db.Confirmation) {
 		message, err = c.source.Ledger.Answer(answer.Observations, answer.Body, now)
 	}
 	var problem string
-	if err == nil {
+	switch slow, slowed := errors.AsType[*providers.SlowDown](err); {
+	case err == nil:
 		problem, err = c.store.Confirm(held, message, next)
-	} else {
-		if slow, ok := errors.AsType[*providers.SlowDown](err); ok {
-			c.pausedUntil.Store(now.Add(slow.Wait).UnixMilli())
-		}
+	case slowed:
+		problem = err.Error()
+		err = c.store.Defer(held, problem, now.Add(slow.Wait))
+	case errors.Is(err, providers.ErrKeyRefused):
+		// Other confirmations go on: a forged id can draw a refusal from a firewall, and must not hold real payments up.
+		err = c.store.Postpone(held, err.Error(), next)
+	default:
 		problem = err.Error()
 		err = c.store.Postpone(held, problem, next)
 	}

@@ -77,11 +77,13 @@ func (t *tx) waitingClaim(source, claim string) int64 {
 }
 
 // ClaimConfirmations returns up to most of a source's confirmations that are due, and keeps them from others for the lease.
+// It returns none during the provider's Retry-After.
 func (s *Store) ClaimConfirmations(source string, most int, lease time.Duration) (due []*Confirmation, err error) {
 	err = s.write(func(t *tx) error {
 		due = nil
 		t.query(`SELECT id, callback_id, observation, held_at, tries FROM confirmations
-			WHERE source = $1 AND ask_at <= $2 ORDER BY ask_at LIMIT $3`, []any{source, millis(t.now), most}, func(rows *sql.Rows) error {
+			WHERE source = $1 AND ask_at <= $2 AND NOT EXISTS (SELECT 1 FROM lookup_sources WHERE source = $1 AND paused_until > $2)
+			ORDER BY ask_at LIMIT $3`, []any{source, millis(t.now), most}, func(rows *sql.Rows) error {
 			c := &Confirmation{}
 			due = append(due, c)
 			return rows.Scan(&c.id, &c.callbackID, jsonColumn(&c.Observation), timeColumn(&c.HeldAt), &c.Tries)
@@ -98,6 +100,14 @@ func (s *Store) ClaimConfirmations(source string, most int, lease time.Duration)
 func (s *Store) Postpone(c *Confirmation, problem string, next time.Time) error {
 	return s.write(func(t *tx) error {
 		t.postpone(c, problem, next)
+		return nil
+	})
+}
+
+// Defer is Postpone for a question that the provider would not take yet, which does not count as a try.
+func (s *Store) Defer(c *Confirmation, problem string, next time.Time) error {
+	return s.write(func(t *tx) error {
+		t.exec(`UPDATE confirmations SET problem = $2, ask_at = $3 WHERE id = $1`, c.id, prose(problem), millis(next))
 		return nil
 	})
 }

@@ -21,8 +21,8 @@ func (o *orderRow) expiryColumn() any {
 }
 
 // ExpireOrders records the expiry of pending orders whose time is over, and reports whether there may be more.
-// An order for which waits, if given, returns true stays pending: it is listed by OverdueOrders until Expire is called.
-func (s *Store) ExpireOrders(now time.Time, waits func(*statemachine.Order) bool) (more bool, err error) {
+// An order that one of the asked sources has not been asked about since then stays pending, and is marked overdue.
+func (s *Store) ExpireOrders(now time.Time, asked Asked) (more bool, err error) {
 	const most = 200
 	// Most passes find nothing, and need not take the ledger's lock to learn that.
 	due := selecting(`SELECT `+orderColumns+` FROM orders o`).where("expires_at > 0 AND expires_at <= ?", millis(now))
@@ -39,7 +39,7 @@ func (s *Store) ExpireOrders(now time.Time, waits func(*statemachine.Order) bool
 			return err
 		})
 		for _, id := range ids {
-			if order := t.orders[id]; waits != nil && waits(&order.Order) {
+			if order := t.orders[id]; t.awaitsLookup(order, asked) {
 				order.Overdue = true
 				t.saveOrder(order)
 			} else {
@@ -57,25 +57,6 @@ func unlessNotFound(err error) error {
 		return nil
 	}
 	return err
-}
-
-// OverdueOrders lists the orders whose expiry waits for a look-up.
-func (s *Store) OverdueOrders(ctx context.Context, page Page) (List[statemachine.Order], error) {
-	q := selecting(`SELECT ` + orderColumns + ` FROM orders o`).where("expires_at = 0")
-	return readPage(ctx, s.reads, q, "id", page, func(rows *sql.Rows) (statemachine.Order, int64, error) {
-		order, err := scanOrder(rows)
-		return order.Order, order.id, err
-	})
-}
-
-// Expire ends an order's wait for a look-up. It does nothing to one that has been paid or given more time since.
-func (s *Store) Expire(merchant, ref string) error {
-	return s.changeOrder(merchant, ref, func(t *tx, order *orderRow) error {
-		if order.Overdue || !order.ExpiresAt.After(t.now) {
-			t.expire(order)
-		}
-		return nil
-	})
 }
 
 // expire records that an order's time is over, if it is still pending.

@@ -1,10 +1,8 @@
 package db
 
 import (
-	"cmp"
 	"context"
 	"database/sql"
-	"errors"
 	"slices"
 	"time"
 
@@ -14,49 +12,65 @@ import (
 
 // Leads are what one source can be asked about an order.
 type Leads struct {
-	Source   string
-	Currency money.Currency
+	Source string
 	// Payments are its latest there, newest first.
 	Payments []statemachine.Payment
 	// Refs are the references that the provider is known to have been given for it.
 	Refs []string
 }
 
-// Leads returns an order's leads at each source that it is known to have touched. An unknown order has none.
-func (s *Store) Leads(ctx context.Context, merchant, ref string) (all []*Leads, err error) {
+type leadList []*Leads
+
+// at returns the leads at a source, after adding references to them.
+func (l *leadList) at(source string, refs ...string) *Leads {
+	i := slices.IndexFunc(*l, func(leads *Leads) bool { return leads.Source == source })
+	if i < 0 {
+		i, *l = len(*l), append(*l, &Leads{Source: source})
+	}
+	leads := (*l)[i]
+	for _, ref := range refs {
+		if ref != "" && !slices.Contains(leads.Refs, ref) {
+			leads.Refs = append(leads.Refs, ref)
+		}
+	}
+	return leads
+}
+
+// Leads returns an order's leads at each source that it is known to have touched, and its currency if that is known.
+func (s *Store) Leads(ctx context.Context, merchant, ref string) (_ []*Leads, currency money.Currency, err error) {
+	var all leadList
 	err = s.snapshot(ctx, func(from reader) error {
 		order, err := readOrder(ctx, from, merchant, ref)
-		if err != nil {
+		if err == nil {
+			currency, err = order.Currency, all.readOrder(ctx, from, order)
+		}
+		if unlessNotFound(err) != nil || statemachine.CheckText(ref) != nil {
+			return unlessNotFound(err)
+		}
+		// A held callback has not made its order yet.
+		return read(ctx, from, `SELECT DISTINCT source FROM callbacks WHERE merchant = $1 AND order_ref = $2 AND `+unbooked+
+			` AND outcome || '' = 'held'`, []any{merchant, ref}, func(rows *sql.Rows) error {
+			var source string
+			err := rows.Scan(&source)
+			all.at(source)
 			return err
-		}
-		at := func(source string, refs ...string) *Leads {
-			i := slices.IndexFunc(all, func(leads *Leads) bool { return leads.Source == source })
-			if i < 0 {
-				i, all = len(all), append(all, &Leads{Source: source, Currency: order.Currency})
-			}
-			for _, ref := range refs {
-				if ref != "" && !slices.Contains(all[i].Refs, ref) {
-					all[i].Refs = append(all[i].Refs, ref)
-				}
-			}
-			return all[i]
-		}
-		if order.Source != "" {
-			at(order.Source)
-		}
-		return read(ctx, from, `SELECT state FROM payments WHERE order_id = $1 ORDER BY id DESC LIMIT $2`,
-			[]any{order.id, paymentsShown}, func(rows *sql.Rows) error {
-				var p statemachine.Payment
-				err := rows.Scan(jsonColumn(&p))
-				leads := at(p.Source, p.GatewayRef, p.BaseRef)
-				leads.Payments = append(leads.Payments, p)
-				return err
-			})
+		})
 	})
-	if errors.Is(err, ErrNotFound) {
-		return nil, nil
+	return all, currency, err
+}
+
+func (l *leadList) readOrder(ctx context.Context, from reader, order *orderRow) error {
+	if order.Source != "" {
+		l.at(order.Source)
 	}
-	return all, err
+	return read(ctx, from, `SELECT state FROM payments WHERE order_id = $1 ORDER BY id DESC LIMIT $2`,
+		[]any{order.id, paymentsShown}, func(rows *sql.Rows) error {
+			var p statemachine.Payment
+			err := rows.Scan(jsonColumn(&p))
+			leads := l.at(p.Source, p.GatewayRef, p.BaseRef)
+			leads.Payments = append(leads.Payments, p)
+			return err
+		})
 }
 
 // A Watched is an unpaid order whose look-ups at a source have not ended.
@@ -83,30 +97,54 @@ func (s *Store) Watched(ctx context.Context, source *Source) (all []Watched, err
 	return all, err
 }
 
-// ChangedSince lists, by source, the references of a merchant's orders that were registered or changed since a moment.
-// No index serves so rare a question: it reads every order, in pages that keep no snapshot open for long.
-func (s *Store) ChangedSince(ctx context.Context, merchant string, since time.Time) (map[string][]string, error) {
-	refs := map[string][]string{}
+// ToLookUp lists the references of the orders that wait at a source, for payment or for a confirmation. Unless since is
+// zero it adds all of the source's orders that were registered or changed since then.
+func (s *Store) ToLookUp(ctx context.Context, source *Source, since time.Time) (refs []string, err error) {
+	watched, err := s.Watched(ctx, source)
+	if err != nil {
+		return nil, err
+	}
+	for _, order := range watched {
+		refs = append(refs, order.Ref)
+	}
+	err = read(ctx, s.reads, `SELECT k.order_ref FROM confirmations c JOIN callbacks k ON k.id = c.callback_id
+		WHERE c.source = $1 AND c.ask_at IS NOT NULL AND k.order_ref IS NOT NULL`, []any{source.Name}, func(rows *sql.Rows) error {
+		refs = append(refs, "")
+		return rows.Scan(&refs[len(refs)-1])
+	})
+	if err == nil && !since.IsZero() {
+		var changed []string
+		changed, err = s.changedSince(ctx, source, since)
+		refs = append(refs, changed...)
+	}
+	slices.Sort(refs)
+	return slices.Compact(refs), err
+}
+
+// changedSince has no index to serve so rare a question. It reads every order, in pages that keep no snapshot open for long.
+func (s *Store) changedSince(ctx context.Context, source *Source, since time.Time) (refs []string, err error) {
 	// Joining an empty text keeps the planner from the indexes that start with the merchant.
-	q := selecting(`SELECT id, ref FROM orders`).where("merchant || '' = ? AND updated_at >= ?", merchant, since.UnixMilli())
-	for page := (List[string]{More: true}); page.More; {
-		var err error
-		page, err = readPage(ctx, s.reads, q, "id", Page{After: page.Next, Limit: MaxLimit}, func(rows *sql.Rows) (ref string, id int64, err error) {
-			err = rows.Scan(&id, &ref)
-			return ref, id, err
-		})
-		for _, ref := range page.Items {
-			all, failure := s.Leads(ctx, merchant, ref)
-			for _, leads := range all {
-				refs[leads.Source] = append(refs[leads.Source], ref)
-			}
-			err = cmp.Or(err, failure)
-		}
-		if err != nil {
+	q := selecting(`SELECT `+orderColumns+` FROM orders o`).where("merchant || '' = ? AND updated_at >= ?", source.Merchant, since.UnixMilli())
+	for page := (List[*orderRow]{More: true}); page.More; {
+		if page, err = readPage(ctx, s.reads, q, "id", Page{After: page.Next, Limit: MaxLimit}, scanListedOrder); err != nil {
 			return nil, err
+		}
+		for _, order := range page.Items {
+			var all leadList
+			if err := all.readOrder(ctx, s.reads, order); err != nil {
+				return nil, err
+			}
+			if slices.ContainsFunc(all, func(leads *Leads) bool { return leads.Source == source.Name }) {
+				refs = append(refs, order.Ref)
+			}
 		}
 	}
 	return refs, nil
+}
+
+func scanListedOrder(rows *sql.Rows) (*orderRow, int64, error) {
+	order, err := scanOrder(rows)
+	return order, order.id, err
 }
 
 // lastAsked shows in a timeline the latest round of questions at each source. Its repeats are the rounds before it.

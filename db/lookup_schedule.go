@@ -32,21 +32,22 @@ func over(order *statemachine.Order) bool {
 }
 
 // watch has an unpaid order looked up at a source, should nothing more be heard of it.
-func (t *tx) watch(order *orderRow, source *Source) {
-	if source == nil || source.LookupAfter == 0 || !unpaid(&order.Order) {
+// After is the source's LookupAfter.
+func (t *tx) watch(order *orderRow, source string, after time.Duration) {
+	if after == 0 || source == "" || !unpaid(&order.Order) {
 		return
 	}
 	if order.watched {
 		t.flush() // one statement may not change a row twice
 	}
 	order.watched = true
-	t.insert(watchRows, order.id, source.Name, millis(t.now), millis(byExpiry(&order.Order, t.now.Add(source.LookupAfter))))
+	t.insert(watchRows, order.id, source, millis(t.now), millis(byExpiry(&order.Order, t.now.Add(after))))
 }
 
 // watchPayment watches the order of a payment that is new, and could still be paid or tried again.
 func (s *step) watchPayment() {
 	if p := s.payment; !p.WasPaid && !p.Lapsed && s.change.PaymentBefore.Highest == "" {
-		s.watch(s.order, s.entry.Source)
+		s.watch(s.order, p.Source, s.entry.Source.LookupAfter)
 	}
 }
 
@@ -58,10 +59,10 @@ func byExpiry(order *statemachine.Order, due time.Time) time.Time {
 	return due
 }
 
-// ClaimLookup returns the reference of the order that has been due longest at a source, and keeps it from others for the
+// ClaimLookup returns the reference of the order that has been due longest at a source, and keeps it from others for a
 // lease. It returns none while the source rests or, with afterConfirmations, has confirmations due. More reports that
 // it is worth calling again at once.
-func (s *Store) ClaimLookup(source *Source, afterConfirmations bool, lease time.Duration) (ref string, more bool, err error) {
+func (s *Store) ClaimLookup(source *Source, afterConfirmations bool) (ref string, more bool, err error) {
 	err = s.write(func(t *tx) error {
 		ref, more = "", false
 		if standing := t.standing(source.Name); standing.Resting(t.now) || afterConfirmations && t.confirmationsDue(source) {
@@ -82,7 +83,7 @@ func (s *Store) ClaimLookup(source *Source, afterConfirmations bool, lease time.
 				t.later(`UPDATE lookups SET due_at = NULL WHERE source = ? AND order_id IN (...)`, source.Name, order.id)
 			case ref == "":
 				ref = order.Ref
-				t.run(`UPDATE lookups SET due_at = $3 WHERE order_id = $1 AND source = $2`, order.id, source.Name, millis(t.now.Add(lease)))
+				t.run(`UPDATE lookups SET due_at = $3 WHERE order_id = $1 AND source = $2`, order.id, source.Name, millis(t.now.Add(LookupLease)))
 			}
 		}
 		return nil
@@ -102,20 +103,24 @@ type Asking struct {
 	At time.Time
 	// Result and Detail are shown in the timeline.
 	Result, Detail string
-	// Answered says that every question got an answer, if only "not found". Deferred says that the source, and not this
-	// order, was the obstacle: its rate limit or its key.
+	// Answered says that every question got an answer, if only "not found". Deferred says that the obstacle was the
+	// source's rate limit or its key.
 	Answered, Deferred bool
+	// Partial says that only one payment was asked about, which leaves the schedule as it is.
+	Partial bool
 }
 
 // A watchRow is an order's schedule at one source.
 type watchRow struct {
-	newsAt, dueAt, answeredAt, failingSince time.Time
+	newsAt, dueAt, askedAt, answeredAt, failingSince time.Time
 }
 
-const watchColumns = `l.news_at, l.due_at, l.answered_at, l.failing_since`
+const watchColumns = `l.news_at, l.due_at, l.asked_at, l.answered_at, l.failing_since`
 
 func (w *watchRow) targets() []any {
-	return []any{timeColumn(&w.newsAt), timeColumn(&w.dueAt), timeColumn(&w.answeredAt), timeColumn(&w.failingSince)}
+	return []any{
+		timeColumn(&w.newsAt), timeColumn(&w.dueAt), timeColumn(&w.askedAt), timeColumn(&w.answeredAt), timeColumn(&w.failingSince),
+	}
 }
 
 // NoteAsking records a round of questions, whose answers are recorded already, and schedules the next. It returns the
@@ -129,7 +134,13 @@ func (s *Store) NoteAsking(source *Source, ref string, asking Asking) (status st
 		w := watchRow{newsAt: t.now}
 		t.query(`SELECT `+watchColumns+` FROM lookups l WHERE order_id = $1 AND source = $2`, []any{order.id, source.Name},
 			func(rows *sql.Rows) error { return rows.Scan(w.targets()...) })
-		w.advance(&order.Order, source.LookupAfter, asking, t.now)
+		if !asking.Partial {
+			w.advance(&order.Order, source.LookupAfter, asking, t.now)
+		}
+		if order.Overdue && asking.Answered {
+			order.Overdue = false // the sweeper takes it up again, and knows whether another source is still to answer
+			t.saveOrder(order)
+		}
 		t.run(`INSERT INTO lookups (order_id, source, news_at, due_at, answered_at, failing_since) VALUES ($1, $2, $3, $4, $5, $6)
 			ON CONFLICT (order_id, source) DO UPDATE SET due_at = excluded.due_at, answered_at = excluded.answered_at,
 			failing_since = excluded.failing_since`,
@@ -148,14 +159,17 @@ func (s *Store) NoteAsking(source *Source, ref string, asking Asking) (status st
 func (w *watchRow) advance(order *statemachine.Order, after time.Duration, asking Asking, now time.Time) {
 	if asking.Answered {
 		w.answeredAt, w.failingSince = asking.At, time.Time{}
-	} else if !asking.Deferred && (w.failingSince.IsZero() || lapsedBetween(order, w.failingSince, now)) {
+	} else if !asking.At.IsZero() && (w.failingSince.IsZero() || lapsedBetween(order, w.failingSince, now)) {
 		w.failingSince = now
 	}
 	switch failing := now.Sub(w.failingSince); {
 	case w.dueAt.IsZero(), !unpaid(order):
 		w.dueAt = time.Time{}
+	case asking.At.IsZero():
+		w.dueAt = now
 	case asking.Deferred:
-		w.dueAt = now // behind those that are due, in case it is this order that the provider refuses
+		// The source's pause does the waiting. This keeps one order that is always refused from renewing it at once.
+		w.dueAt = now.Add(min(failing/4, time.Hour))
 	case asking.Answered:
 		w.dueAt = w.afterAnswer(order, after, now)
 	case failing > retryFailedFor && order.ExpiresAt.Before(now):

@@ -135,12 +135,17 @@ func (t *tx) objection(source *Source, p, rival *paymentRow, o *statemachine.Obs
 
 func (t *tx) conflict(e *entry, p *paymentRow, problem string) Result {
 	order := t.orderByID(p.orderID)
-	t.raiseOnce(exception{
-		merchant: order.Merchant, kind: statemachine.Conflict, orderRef: order.Ref, callbackID: t.keep(e),
+	x := exception{
+		merchant: order.Merchant, kind: statemachine.Conflict, orderRef: order.Ref,
 		cause: fmt.Sprintf("conflict %d %s", p.id, digest(problem)),
 		detail: fmt.Sprintf("%s contradicts itself about payment %s: %s. The first report stands. Check the payment in the "+
 			"provider's dashboard, and adjust the order if the first was wrong.", e.Source.Name, p.ID, problem),
-	})
+	}
+	// A status API gives the same answer at every look-up, and one copy is enough.
+	if e.Origin != FromLookup || t.timesRaised(x) == 0 {
+		x.callbackID = t.keep(e)
+		t.raiseOnce(x)
+	}
 	return Result{Outcome: Conflict, OrderRef: order.Ref, Detail: problem}
 }
 

@@ -65,6 +65,7 @@ func (t *tx) register(merchant, ref string, terms statemachine.Terms, by Actor) 
 		order = t.makeOrder(merchant, ref)
 		order.SetTerms(terms, t.now, nil)
 		t.note(order, "registered", by, terms.String())
+		t.watch(order, order.Source, terms.LookupAfter)
 		return order, true, nil
 	}
 	if terms, err = order.Registering(terms); err != nil {
@@ -88,6 +89,7 @@ func (t *tx) setTerms(order *orderRow, terms statemachine.Terms, by Actor) {
 	order.SetTerms(terms, t.now, t.paymentsOf(order))
 	said = revised(said, order)
 	t.note(order, said, by, terms.String())
+	t.watch(order, order.Source, terms.LookupAfter)
 
 	late := t.markLate(order)
 	t.announce(order, statemachine.Change{Before: &before, Cause: said + " " + terms.String(), Quiet: !repriced}, 0)

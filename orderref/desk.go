@@ -35,6 +35,14 @@ func (d Desk) source(name string) (*config.Source, error) {
 	return nil, statemachine.BadField("source", "must be one of this merchant's sources: %s.", strings.Join(names, ", "))
 }
 
+// lookupAfter is when a silent order is first looked up at a source, or 0 for never.
+func (d Desk) lookupAfter(name string) time.Duration {
+	if source := d.Config.Sources[name]; source != nil {
+		return source.Ledger.LookupAfter
+	}
+	return 0
+}
+
 // required checks a reference, an id or a name that must be given.
 func required(field, text string) error {
 	if strings.TrimSpace(text) == "" {

@@ -28,7 +28,7 @@ func (d Desk) Register(ref string, r Registration, by db.Actor) (first bool, err
 }
 
 func (d Desk) terms(r Registration) (terms statemachine.Terms, err error) {
-	terms.Open, terms.Source = r.Open, r.Source
+	terms.Open, terms.Source, terms.LookupAfter = r.Open, r.Source, d.lookupAfter(r.Source)
 	if r.Source != "" {
 		if _, err := d.source(r.Source); err != nil {
 			return terms, err
@@ -78,7 +78,7 @@ func (d Desk) Amend(ref string, a Amendment, by db.Actor) error {
 		}
 		terms, err := d.terms(r)
 		if a.Source == nil {
-			terms.Source = old.Source
+			terms.Source, terms.LookupAfter = old.Source, d.lookupAfter(old.Source)
 		}
 		return terms, err
 	}, by)

@@ -54,15 +54,19 @@ type Terms struct {
 	Open      bool
 	Source    string
 	ExpiresAt time.Time
+	// LookupAfter is when to ask Source about a silent order, or 0. It is the source's setting, and no term of the order.
+	LookupAfter time.Duration
 }
 
 // Terms returns the order's terms.
-func (o *Order) Terms() Terms { return Terms{o.Amount, o.Currency, o.Open, o.Source, o.ExpiresAt} }
+func (o *Order) Terms() Terms {
+	return Terms{Amount: o.Amount, Currency: o.Currency, Open: o.Open, Source: o.Source, ExpiresAt: o.ExpiresAt}
+}
 
 // Equal reports whether two sets of terms say the same.
 func (t Terms) Equal(other Terms) bool {
 	sameTime := t.ExpiresAt.Equal(other.ExpiresAt)
-	t.ExpiresAt = other.ExpiresAt
+	t.ExpiresAt, t.LookupAfter = other.ExpiresAt, other.LookupAfter
 	return sameTime && t == other
 }
 

@@ -47,6 +47,7 @@ func Run(args []string, stdout, stderr io.Writer) int {
 		a.callbacksCommand(),
 		a.backupCommand(),
 		a.restoreCommand(),
+		a.lookupCommand(),
 		a.versionCommand(),
 	)
 	root.SetArgs(args)

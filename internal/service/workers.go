@@ -12,15 +12,8 @@ import (
 func (s *Service) startWorkers(cfg *config.Config) (stop func()) {
 	ctx, cancel := context.WithCancel(context.Background())
 	var workers sync.WaitGroup
-	for _, source := range cfg.Sources {
-		if looker, err := source.Looker(); err == nil && source.Confirms() {
-			workers.Go(func() { s.pipeline.Confirm(ctx, source, looker) })
-		}
-	}
+	s.startLookups(ctx, cfg, &workers)
 	workers.Go(func() { s.sweep(ctx, "flag callbacks held too long", 30*time.Second, s.Store.FlagOverdue) })
-	workers.Go(func() {
-		s.sweep(ctx, "expire orders", time.Second, func(now time.Time) (bool, error) { return s.Store.ExpireOrders(now, nil) })
-	})
 	workers.Go(func() { s.pipeline.StoreRejections(ctx, cfg) })
 	workers.Go(func() {
 		s.sweep(ctx, "review alerts", 5*time.Second, func(now time.Time) (bool, error) { return false, s.reviewAlerts(ctx, cfg, now) })

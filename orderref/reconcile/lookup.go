@@ -15,6 +15,7 @@ import (
 	"github.com/sekali/sekali/callbacks/providers"
 	"github.com/sekali/sekali/db"
 	"github.com/sekali/sekali/internal/config"
+	"github.com/sekali/sekali/money"
 	"github.com/sekali/sekali/statemachine"
 )
 
@@ -53,7 +54,7 @@ var ErrNoSource = errors.New("the order names no source")
 
 // LookUpOrder asks about an order now, at each source that it has touched and that can be asked.
 func LookUpOrder(ctx context.Context, store *db.Store, cfg *config.Config, merchant, ref string) (lookups []Lookup, err error) {
-	all, err := store.Leads(ctx, merchant, ref)
+	all, _, err := store.Leads(ctx, merchant, ref)
 	if err != nil {
 		return nil, err
 	}
@@ -112,11 +113,11 @@ func (a *Asker) order(ctx context.Context, ref string, r *round) (Lookup, error)
 	if err := statemachine.CheckText(ref); err != nil || ref == "" {
 		return r.found, cmp.Or(err, errors.New("the order reference is empty"))
 	}
-	all, err := a.store.Leads(ctx, a.source.Merchant, ref)
+	all, currency, err := a.store.Leads(ctx, a.source.Merchant, ref)
 	if err != nil {
 		return r.found, err
 	}
-	for _, query := range r.questions(all, ref) {
+	for _, query := range r.questions(all, ref, currency) {
 		if r.found.Result.StopsSource() {
 			break
 		}
@@ -131,18 +132,15 @@ func (a *Asker) order(ctx context.Context, ref string, r *round) (Lookup, error)
 }
 
 // questions asks for each known payment by its ids, and then by each reference, under which there may be another try.
-func (r *round) questions(all []*db.Leads, ref string) (queries []providers.Query) {
+func (r *round) questions(all []*db.Leads, ref string, currency money.Currency) (queries []providers.Query) {
 	leads := &db.Leads{}
-	for _, each := range all {
-		if leads.Currency = each.Currency; each.Source == r.source.Name {
-			leads = each
-			break
-		}
+	if at := slices.IndexFunc(all, func(leads *db.Leads) bool { return leads.Source == r.source.Name }); at >= 0 {
+		leads = all[at]
 	}
 	for _, p := range leads.Payments {
 		if !r.routine || !p.WasPaid {
 			queries = append(queries, providers.Query{
-				Ref: cmp.Or(p.GatewayRef, ref), Currency: cmp.Or(p.Currency, leads.Currency),
+				Ref: cmp.Or(p.GatewayRef, ref), Currency: cmp.Or(p.Currency, currency),
 				IDs: p.IDs(), Parents: p.Parents, Details: p.Details,
 			})
 		}
@@ -151,7 +149,7 @@ func (r *round) questions(all []*db.Leads, ref string) (queries []providers.Quer
 		leads.Refs = []string{ref}
 	}
 	for _, gatewayRef := range leads.Refs {
-		queries = append(queries, providers.Query{Ref: gatewayRef, Currency: leads.Currency})
+		queries = append(queries, providers.Query{Ref: gatewayRef, Currency: currency})
 	}
 	return queries
 }
@@ -243,7 +241,7 @@ func (r *round) finish() (_ Lookup, err error) {
 	result := r.found.Result
 	r.found.Status, err = r.store.NoteAsking(r.source.Ledger, r.found.Ref, db.Asking{
 		At: r.found.AskedAt, Result: string(result), Detail: r.found.Detail,
-		Answered: result.Answered() && !r.partial, Deferred: result.StopsSource() || r.partial,
+		Answered: result.Answered(), Deferred: result.StopsSource(), Partial: r.partial,
 	})
 	return r.found, err
 }
