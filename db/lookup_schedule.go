@@ -137,8 +137,8 @@ func (s *Store) NoteAsking(source *Source, ref string, asking Asking) (status st
 		if !asking.Partial {
 			w.advance(&order.Order, source.LookupAfter, asking, t.now)
 		}
-		if order.Overdue && asking.Answered {
-			order.Overdue = false // the sweeper takes it up again, and knows whether another source is still to answer
+		if order.Overdue && !asking.At.IsZero() {
+			order.Overdue = false // the sweeper takes it up again, and decides whether it must still wait
 			t.saveOrder(order)
 		}
 		t.run(`INSERT INTO lookups (order_id, source, news_at, due_at, answered_at, failing_since) VALUES ($1, $2, $3, $4, $5, $6)

@@ -32,8 +32,26 @@ func (s *Service) startLookups(ctx context.Context, cfg *config.Config, workers 
 		s.sweep(ctx, "expire orders", time.Second, func(now time.Time) (bool, error) { return s.Store.ExpireOrders(now, asked) })
 	})
 	workers.Go(func() {
-		s.sweep(ctx, "expire orders whose provider does not answer", 5*time.Second, func(time.Time) (bool, error) {
-			return false, s.Store.ExpireOverdue(context.WithoutCancel(ctx), asked)
-		})
+		s.sweep(ctx, "expire orders whose provider does not answer", 5*time.Second, s.overduePass(ctx, asked))
 	})
+}
+
+// overduePass returns a pass over the expiries that wait for a look-up. After downtime they can be many, so it reads them
+// once for this configuration, and then only while a provider is failing.
+func (s *Service) overduePass(ctx context.Context, asked db.Asked) func(time.Time) (bool, error) {
+	ctx, needed := context.WithoutCancel(ctx), true
+	return func(time.Time) (more bool, err error) {
+		for name := range asked {
+			standing, err := s.Store.Standing(ctx, name)
+			if err != nil {
+				return false, err
+			}
+			needed = needed || standing.Troubled()
+		}
+		if needed {
+			err = s.Store.ExpireOverdue(ctx, asked)
+			needed = err != nil
+		}
+		return false, err
+	}
 }
