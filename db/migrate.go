@@ -14,13 +14,15 @@ import (
 //go:embed migrations
 var migrations embed.FS
 
+const versionTable = "schema_versions"
+
 // migrate brings the schema up to date, and refuses one that is ahead of this binary.
 func migrate(ctx context.Context, pool *sql.DB, kind goose.Dialect, folder string) error {
 	files, err := fs.Sub(migrations, "migrations/"+folder)
 	if err != nil {
 		return err
 	}
-	provider, err := goose.NewProvider(kind, pool, files, goose.WithTableName("schema_versions"))
+	provider, err := goose.NewProvider(kind, pool, files, goose.WithTableName(versionTable))
 	if err != nil {
 		return err
 	}

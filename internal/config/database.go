@@ -16,3 +16,12 @@ func (r *reader) checkDatabase(c *Config) {
 		c.Database = r.path(c.Database)
 	}
 }
+
+// Secret resolves a flag's value as a secret in the file is resolved.
+func Secret(flag, text string) (string, error) {
+	r := &reader{problems: Problems{}}
+	if text = r.resolve(flag, text); len(r.problems) > 0 {
+		return "", r.problems
+	}
+	return text, nil
+}
