@@ -8,14 +8,13 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
-	"strings"
 	"time"
 
 	"github.com/gofrs/flock"
 )
 
 // IsFile reports whether a ledger's location is an SQLite file.
-func IsFile(location string) bool { return !strings.Contains(location, "://") }
+func IsFile(location string) bool { return !IsPostgres(location) }
 
 var errNotAFile = errors.New("this is for SQLite; PostgreSQL has pg_dump and pg_restore")
 

@@ -101,7 +101,7 @@ func copyLedger(ctx context.Context, source reader, target string, progress func
 // the length of all else.
 func survey(ctx context.Context, source reader) (tables []*sourceTable, err error) {
 	err = read(ctx, source, `SELECT t.name, c.name, c.type FROM sqlite_schema t, pragma_table_info(t.name) c
-		WHERE t.type = 'table' AND t.name <> $1 AND t.name NOT LIKE 'sqlite%' AND t.name NOT LIKE '\_%' ESCAPE '\'
+		WHERE t.type = 'table' AND t.name <> $1 AND t.name NOT LIKE 'sqlite%'
 		ORDER BY t.name, c.cid`, []any{versionTable}, func(rows *sql.Rows) error {
 		var name, column, kind string
 		if err := rows.Scan(&name, &column, &kind); err != nil {

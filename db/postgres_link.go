@@ -13,16 +13,20 @@ import (
 	"github.com/jackc/pgx/v5/stdlib"
 )
 
-// replyWait is how long the writer waits for any one reply. The server's own limits, in takeTurn, come first.
-const replyWait = 4500 * time.Millisecond
+const (
+	// replyWait is how long the writer waits for any one reply. The server's own limits, in takeTurn, come first.
+	replyWait = 4500 * time.Millisecond
+	// planLife is how long plans are kept. One made for an empty table may read all of it, however it has grown since.
+	planLife = time.Second
+)
 
 // takeTurn starts a batch. Every setting lasts for the transaction alone, so it holds behind a pooler and against any
 // default of the server.
 //
 //   - Under READ COMMITTED each later statement sees all that was committed before the lock was granted.
 //   - A node that stalls with the lock is cut off before those that wait for it give up.
-//   - Plans are made once, perhaps on empty tables, so the planner is left only the kind that SQLite makes: nested loops
-//     over indexes. It prices what is switched off so high that it would compile any query that needs it, hence jit.
+//   - Plans are kept while tables grow, so the planner is left only the kind that SQLite makes: nested loops over
+//     indexes. It prices what is switched off so high that it would compile any query that needs it, hence jit.
 const takeTurn = `BEGIN ISOLATION LEVEL READ COMMITTED;
 	SET LOCAL application_name = 'sekali writer';
 	SET LOCAL idle_in_transaction_session_timeout = 2500; SET LOCAL lock_timeout = 3500; SET LOCAL statement_timeout = 4000;
@@ -59,12 +63,17 @@ func hasCode(err error, codes ...string) bool {
 type postgresLink struct {
 	conn *sql.Conn
 	// node tells this process's notifications from others'.
-	node   string
-	unsent pgx.Batch
+	node      string
+	unsent    pgx.Batch
+	plannedAt time.Time
 }
 
 func (l *postgresLink) begin() error {
-	_, err := l.exec(takeTurn, nil)
+	script := takeTurn
+	if time.Since(l.plannedAt) > planLife {
+		script, l.plannedAt = script+"; DISCARD PLANS", time.Now()
+	}
+	_, err := l.exec(script, nil)
 	if hasCode(err, codeLockTimeout, codeCancelled) {
 		if l.rollback() == nil {
 			_, _ = l.exec(evictStalled, nil) // the next batch finds out whether it helped

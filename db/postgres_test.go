@@ -122,6 +122,7 @@ func TestALostConnectionIsReplacedUnnoticed(t *testing.T) {
 		}
 		network.cut()
 	}
+	recordPaid(t, store, "B", Duplicate)
 	var once sync.Once
 	err := store.write(func(ledger *tx) error {
 		once.Do(network.cut)
@@ -257,7 +258,7 @@ func TestABatchTakesFewRoundTrips(t *testing.T) {
 	}
 }
 
-// Plans are made while the tables are empty or small, and kept while they grow.
+// The statistics are missing, or were taken while the tables were empty or small.
 func TestALookUpOfKeysNeverReadsTheWholeLedger(t *testing.T) {
 	t.Parallel()
 	for _, analysedAt := range []int{-1, 0, 1, 60} {
@@ -269,6 +270,7 @@ func TestALookUpOfKeysNeverReadsTheWholeLedger(t *testing.T) {
 		for i := range 20 {
 			recordBatch(t, store, fmt.Sprint(i, "-"), 100)
 		}
+		time.Sleep(planLife)
 		var before, after int
 		err := store.write(func(ledger *tx) error {
 			const entriesRead = `SELECT SUM(pg_stat_get_xact_tuples_returned(oid)) FROM pg_class WHERE relnamespace = current_schema()::regnamespace`

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 )
 
 // Limits on the length of a page.
@@ -55,11 +56,27 @@ type reader interface {
 }
 
 func read(ctx context.Context, from reader, query string, args []any, each func(*sql.Rows) error) error {
-	rows, err := from.QueryContext(ctx, query, args...)
+	rows, err := from.QueryContext(ctx, query, searchable(args)...)
 	if err != nil {
 		return err
 	}
 	return drain(rows, each)
+}
+
+// searchable replaces text that no column can hold, and that PostgreSQL would refuse, with NULL, which matches nothing.
+func searchable(args []any) []any {
+	args = slices.Clone(args)
+	for i, arg := range args {
+		switch arg := arg.(type) {
+		case []any:
+			args[i] = searchable(arg)
+		case string:
+			if !utf8.ValidString(arg) || strings.Contains(arg, "\x00") {
+				args[i] = nil
+			}
+		}
+	}
+	return args
 }
 
 // snapshot runs several reads against one state of the ledger.

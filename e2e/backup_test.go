@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/sekali/sekali/db"
+	"github.com/sekali/sekali/internal/testenv"
 	"github.com/sekali/sekali/statemachine"
 )
 
@@ -36,6 +37,7 @@ func (n *node) feedEnd() string {
 }
 
 func TestABackupTakenUnderLoadIsRestoredAndCaughtUp(t *testing.T) {
+	testenv.OnlyOnSQLite(t)
 	t.Parallel()
 	n := serve(t, baseConfig)
 	var sent, acknowledged atomic.Int64
@@ -89,6 +91,7 @@ func TestABackupTakenUnderLoadIsRestoredAndCaughtUp(t *testing.T) {
 }
 
 func TestBackupAndRestoreDestroyNothing(t *testing.T) {
+	testenv.OnlyOnSQLite(t)
 	t.Parallel()
 	n := serve(t, baseConfig)
 	n.pay(1)

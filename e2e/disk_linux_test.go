@@ -10,6 +10,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/sekali/sekali/internal/testenv"
 	"github.com/sekali/sekali/statemachine"
 )
 
@@ -37,6 +38,7 @@ func outlastsAFullDisk(t *testing.T, n *node, free func()) {
 }
 
 func TestAFullDiskIsRefusedAndOutlasted(t *testing.T) {
+	testenv.OnlyOnSQLite(t)
 	t.Parallel()
 	disk := t.TempDir()
 	if err := unix.Mount("tmpfs", disk, "tmpfs", 0, "size=12m"); err != nil {
@@ -57,6 +59,7 @@ func TestAFullDiskIsRefusedAndOutlasted(t *testing.T) {
 }
 
 func TestAFileSizeLimitIsRefusedAndOutlasted(t *testing.T) {
+	testenv.OnlyOnSQLite(t)
 	t.Parallel()
 	n := serve(t, baseConfig)
 	limit := func(size uint64) {

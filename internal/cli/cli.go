@@ -48,6 +48,7 @@ func Run(args []string, stdout, stderr io.Writer) int {
 		a.backupCommand(),
 		a.restoreCommand(),
 		a.lookupCommand(),
+		a.copyCommand(),
 		a.versionCommand(),
 	)
 	root.SetArgs(args)

@@ -2,7 +2,7 @@
 
 -- The tables and columns are those of the SQLite migration, which explains them. Text compares by its bytes, as there.
 --
--- The indexes differ, because the writer keeps plans that were made while the tables were empty:
+-- The indexes differ, so that a plan is good even where the statistics are missing or old:
 --   * One that finds a row by name starts with the name, so it cannot be read by merchant or source alone.
 --   * One that starts with merchant or source has a WHERE, which keeps it from queries that do not name its next column.
 --   * One that is not unique ends in the id, as SQLite's do without saying so.
