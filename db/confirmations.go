@@ -26,8 +26,11 @@ type Confirmation struct {
 // enterUnconfirmed takes an observation that would move money on the word of unsigned fields. Unless all of it is on
 // record already, it changes nothing until the provider has been asked.
 func (t *tx) enterUnconfirmed(e *entry, p *paymentRow, o *statemachine.Observation) Result {
-	ref := e.Source.OrderRef(o.Ref)
+	ref := t.orderRef(e.Source, o.Ref)
 	if p != nil && t.belongs(e.Source, p, o) {
+		if p.FirstOrder != "" {
+			ref = t.orderByID(p.orderID).Ref
+		}
 		if key, taken := p.keysTaken(o); taken {
 			if problem := p.Conflict(o); problem != "" {
 				return t.conflict(e, p, problem)

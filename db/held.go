@@ -71,7 +71,7 @@ func (t *tx) heldUnder(source, id string) []*heldRow {
 // hold keeps an observation until its payment is known, or paid.
 func (t *tx) hold(e *entry, o *statemachine.Observation) Result {
 	source, names, claim := e.Source.Name, heldNames(o), claimOf(o)
-	result := Result{Outcome: Held, OrderRef: e.Source.OrderRef(o.Ref), Detail: "it waits for payment " + names[0]}
+	result := Result{Outcome: Held, OrderRef: t.orderRef(e.Source, o.Ref), Detail: "it waits for payment " + names[0]}
 	t.anyHeld = true
 	for _, waiting := range t.heldUnder(source, names[0]) {
 		if claimOf(&waiting.Observation) == claim {

@@ -16,6 +16,10 @@ func (t *tx) want(source *Source, o *statemachine.Observation) {
 			t.heldByName.want(source.Name, id)
 		}
 	}
+	if ref := statemachine.GatewayRefIn(o.Ref); ref != "" {
+		t.attemptsByRef.want(source.Merchant, ref)
+		return
+	}
 	for _, ref := range []string{o.Ref, o.BaseRef} {
 		if ref != "" {
 			t.ordersByRef.want(source.Merchant, source.OrderRef(ref))
@@ -53,7 +57,7 @@ func (t *tx) enterTrusted(e *entry, p, rival *paymentRow, o *statemachine.Observ
 		}
 		if key, taken := p.keysTaken(o); taken && !p.LearnsFrom(o) && len(with) == 0 {
 			e.repeats = key.callbackID
-			return Result{Outcome: Duplicate, OrderRef: e.Source.OrderRef(p.GatewayRef)}
+			return Result{Outcome: Duplicate, OrderRef: t.orderRef(e.Source, p.GatewayRef)}
 		}
 	}
 	s := t.beginStep(e, p, o)
@@ -103,7 +107,7 @@ func (t *tx) onlyPaymentUnder(source, parent string) *paymentRow {
 
 // orderFor returns the reference of the order that an observation names, and the order if it is known.
 func (t *tx) orderFor(source *Source, o *statemachine.Observation) (string, *orderRow) {
-	ref := source.OrderRef(o.Ref)
+	ref := t.orderRef(source, o.Ref)
 	order := t.orderByRef(source.Merchant, ref)
 	if order == nil && o.BaseRef != "" {
 		if base := t.orderByRef(source.Merchant, source.OrderRef(o.BaseRef)); base != nil {
@@ -119,7 +123,7 @@ func (t *tx) belongs(source *Source, p *paymentRow, o *statemachine.Observation)
 		return true
 	}
 	_, order := t.orderFor(source, o)
-	return order != nil && order.id == p.orderID
+	return order != nil && (order.id == p.orderID || order.Ref == p.FirstOrder)
 }
 
 // objection says how an observation contradicts the ledger, or is empty.

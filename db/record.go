@@ -181,11 +181,9 @@ func (t *tx) store(e *entry, result Result) {
 	case e.StoredAs != 0:
 		t.exec(`UPDATE callbacks SET outcome = $2, order_ref = $3, detail = $4 WHERE id = $1`, e.StoredAs, string(result.Outcome), ref, detail)
 		if result.Outcome != Unreadable {
-			t.settle(e.Source.Merchant, e.bodyCause(statemachine.Unreadable))
+			t.settle(e.Source.Merchant, e.bodyCause())
 		}
-		if result.Outcome != Unreadable && result.Outcome != Ignored {
-			t.settle(e.Source.Merchant, e.bodyCause(statemachine.IgnoredPayment))
-		}
+		t.settleBooked(e.Message)
 	case e.callbackID != 0:
 		var header any
 		if len(e.Header) > 0 {
@@ -199,13 +197,13 @@ func (t *tx) store(e *entry, result Result) {
 }
 
 // bodyCause names an exception about a message that gave no key. Its bytes are all there is to know it by.
-func (e *entry) bodyCause(kind statemachine.ExceptionKind) string {
-	return fmt.Sprintf("%s %s %x", kind, e.Source.Name, sha256.Sum256(e.Body))
+func (e *entry) bodyCause() string {
+	return fmt.Sprintf("%s %s %x", statemachine.Unreadable, e.Source.Name, sha256.Sum256(e.Body))
 }
 
 func (t *tx) unreadable(e *entry, why string) Result {
 	t.raiseOnce(exception{
-		merchant: e.Source.Merchant, kind: statemachine.Unreadable, cause: e.bodyCause(statemachine.Unreadable), callbackID: t.keep(e),
+		merchant: e.Source.Merchant, kind: statemachine.Unreadable, cause: e.bodyCause(), callbackID: t.keep(e),
 		detail: fmt.Sprintf("A genuine callback from %s could not be understood (%s), so a payment may be missing. "+
 			"Look it up in the provider's dashboard, and ask your engineer to reprocess the callback.", e.Source.Name, why),
 	})
@@ -221,8 +219,10 @@ func (t *tx) ignore(e *entry, item *Item) Result {
 	if _, order := t.orderFor(e.Source, &item.Observation); order != nil {
 		result.OrderRef = order.Ref
 		if order.Registered && item.Pays() {
+			order.PassedOver = true
+			t.saveOrder(order)
 			t.raiseOnce(exception{
-				merchant: order.Merchant, kind: statemachine.IgnoredPayment, cause: e.bodyCause(statemachine.IgnoredPayment),
+				merchant: order.Merchant, kind: statemachine.IgnoredPayment, cause: ignoredCause(e.Source, &item.Observation),
 				orderRef: order.Ref, callbackID: e.callbackID,
 				detail: fmt.Sprintf("%s reported %s for this order, and it was not booked: %s. If the money is real, have the "+
 					"source's settings corrected and the callback reprocessed.", e.Source.Name, item.Amount.Label(item.Currency), item.Ignore),

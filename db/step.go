@@ -72,6 +72,7 @@ func (s *step) fold(e *entry, o *statemachine.Observation) Outcome {
 	}
 	s.applied = s.applied || outcome == Applied
 	s.savePayment(p)
+	s.findAttempt(s.order.Merchant, o.Ref, p)
 
 	for _, id := range o.IDs {
 		// An id that stood for a try that was never paid passes to the payment that was.
@@ -158,6 +159,7 @@ func (t *tx) announce(order *orderRow, change statemachine.Change, callbackID in
 
 // review opens and closes the exceptions that follow from an order's state.
 func (t *tx) review(order *orderRow, change statemachine.Change, callbackID int64) {
+	t.settleIgnored(order, change.Before)
 	raised, ended := order.Review(change)
 	for _, concern := range ended {
 		t.settle(order.Merchant, concernCause(order, concern))

@@ -34,6 +34,8 @@ type workingSet struct {
 	heldByName index[[]*heldRow]
 	// claims gives the callback behind each confirmation that is waiting.
 	claims index[int64]
+	// attemptsByRef gives the attempt behind each gateway reference.
+	attemptsByRef index[*Attempt]
 }
 
 type orderRow struct {

@@ -5,6 +5,7 @@ package orderref
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 	"time"
 
@@ -26,13 +27,11 @@ func (d Desk) source(name string) (*config.Source, error) {
 	if source := d.Config.Sources[name]; source != nil && source.Merchant == d.Merchant {
 		return source, nil
 	}
-	var names []string
-	for _, name := range d.Config.SourceNames() {
-		if d.Config.Sources[name].Merchant == d.Merchant {
-			names = append(names, name)
-		}
-	}
-	return nil, statemachine.BadField("source", "must be one of this merchant's sources: %s.", strings.Join(names, ", "))
+	return nil, statemachine.BadField("source", "must be one of this merchant's sources: %s.", strings.Join(d.sourceNames(), ", "))
+}
+
+func (d Desk) sourceNames() []string {
+	return slices.DeleteFunc(d.Config.SourceNames(), func(name string) bool { return d.Config.Sources[name].Merchant != d.Merchant })
 }
 
 // lookupAfter is when a silent order is first looked up at a source, or 0 for never.

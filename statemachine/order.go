@@ -39,6 +39,8 @@ type Order struct {
 	Fulfilled bool `json:"fulfilled,omitempty"`
 	// Uncovered records that a reversal took the cover from a fulfilled order.
 	Uncovered bool `json:"uncovered,omitempty"`
+	// PassedOver records that money was reported for the order and not booked.
+	PassedOver bool `json:"passed_over,omitempty"`
 	// Sequence is that of the last event.
 	Sequence int `json:"sequence,omitempty"`
 }

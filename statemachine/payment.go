@@ -20,6 +20,8 @@ type Payment struct {
 	// GatewayRef and BaseRef are the references under which the provider first named it.
 	GatewayRef string `json:"gateway_ref,omitempty"`
 	BaseRef    string `json:"base_ref,omitempty"`
+	// FirstOrder is set once a person has moved it. The provider goes on naming that order.
+	FirstOrder string `json:"first_order,omitempty"`
 
 	// Highest is the highest-ranked status observed. Status has the last word.
 	Highest Status `json:"highest,omitempty"`
@@ -38,6 +40,8 @@ type Payment struct {
 	RefundTotal     money.Amount `json:"refund_total,omitempty"`
 	ChargebackTotal money.Amount `json:"chargeback_total,omitempty"`
 	Released        money.Amount `json:"released,omitempty"`
+	// RefundedOutside sums the refunds among Parts that the provider does not know of, and so leaves out of its totals.
+	RefundedOutside money.Amount `json:"refunded_outside,omitempty"`
 
 	Details
 }
@@ -70,14 +74,14 @@ func (p *Payment) Amount() money.Amount {
 // Refunded is the amount refunded, at most Amount.
 func (p *Payment) Refunded() money.Amount {
 	amount := p.Amount()
-	byTotal := min(p.RefundTotal, amount) - p.sum(Refund, PartFailed)
+	byTotal := max(min(p.RefundTotal, amount)-p.sum(Refund, PartFailed), 0) + p.RefundedOutside
 	return min(max(p.sum(Refund, PartSucceeded), byTotal), amount)
 }
 
 // ChargedBack is the amount lost in disputes, at most what refunds have left.
 func (p *Payment) ChargedBack() money.Amount {
 	refunded := p.Refunded()
-	lost := max(p.sum(Dispute, DisputeLost)+p.sum(Dispute, DisputeFinallyLost), p.ChargebackTotal-refunded)
+	lost := max(p.sum(Dispute, DisputeLost)+p.sum(Dispute, DisputeFinallyLost), p.ChargebackTotal-max(refunded-p.RefundedOutside, 0))
 	return min(lost, p.Amount()-refunded)
 }
 

@@ -43,6 +43,7 @@ func Run(args []string, stdout, stderr io.Writer) int {
 		a.serveCommand(),
 		a.sendCommand(),
 		a.ordersCommand(),
+		a.paymentsCommand(),
 		a.exceptionsCommand(),
 		a.callbacksCommand(),
 		a.backupCommand(),

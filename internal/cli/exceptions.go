@@ -22,6 +22,7 @@ var exceptionListing = listing[view.Exception]{
 func (a *app) exceptionsCommand() *cobra.Command {
 	return group("exceptions", "Work through what needs a person",
 		a.exceptionsListCommand(),
+		a.exceptionsResolveCommand(),
 	)
 }
 

@@ -44,6 +44,8 @@ type Config struct {
 type Merchant struct {
 	APITokens     []string `toml:"api_tokens" secret:"true"`
 	RequireOrders bool     `toml:"require_orders"`
+	// AttemptLease is read through Lease.
+	AttemptLease *time.Duration `toml:"attempt_lease" validate:"omitnil,min=1ms,max=1h"`
 }
 
 // A Source is one provider account's endpoint.

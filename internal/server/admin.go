@@ -27,7 +27,7 @@ func (s *Server) Admin() *fiber.App {
 	api.Get("/orders/:ref/timeline", s.listTimeline)
 	api.Get("/events", s.listEvents)
 	api.Get("/exceptions", s.listExceptions)
-	s.routeWrites(api)
+	s.routeDesk(api)
 	return app
 }
 

@@ -8,6 +8,7 @@ import (
 	"github.com/gofiber/fiber/v2"
 
 	"github.com/sekali/sekali/db"
+	"github.com/sekali/sekali/internal/view"
 	"github.com/sekali/sekali/statemachine"
 )
 
@@ -23,6 +24,9 @@ type problem struct {
 	Next string `json:"next,omitempty"`
 	// Code names the cause of a 409 or 422.
 	Code string `json:"code,omitempty"`
+	// Attempt is the one that stands in the way of a claim, and State is its state.
+	State   statemachine.AttemptState `json:"state,omitempty"`
+	Attempt *view.Attempt             `json:"attempt,omitempty"`
 }
 
 func (p *problem) Error() string { return p.Detail }

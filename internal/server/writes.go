@@ -11,10 +11,17 @@ import (
 	"github.com/sekali/sekali/statemachine"
 )
 
-func (s *Server) routeWrites(api fiber.Router) {
+func (s *Server) routeDesk(api fiber.Router) {
 	api.Put("/orders/:ref", s.onOrder(s.registerOrder))
 	api.Patch("/orders/:ref", s.onOrder(s.amendOrder))
 	api.Post("/orders/:ref/cancel", s.onOrder(s.cancelOrder))
+	api.Post("/orders/:ref/attempts", s.onOrder(s.claimAttempt))
+	api.Get("/orders/:ref/attempts", s.onOrder(s.listAttempts))
+	api.Get("/orders/:ref/attempts/:id", s.onOrder(s.getAttempt))
+	api.Put("/orders/:ref/attempts/:id/result", s.onOrder(s.storeResult))
+	api.Post("/orders/:ref/adjustments", s.onOrder(s.adjustOrder))
+	api.Post("/exceptions/:id/resolve", s.resolveException)
+	api.Get("/payments", s.findPayments)
 }
 
 // Refused counts requests that met the ledger's state, since the process started.

@@ -36,6 +36,9 @@ CREATE TABLE payments (
     rrn       TEXT COLLATE "C",
     state     TEXT COLLATE "C" NOT NULL
 );
+CREATE INDEX payments_by_va_number ON payments (va_number, id) WHERE va_number IS NOT NULL;
+CREATE INDEX payments_by_rrn ON payments (rrn, id) WHERE rrn IS NOT NULL;
+CREATE INDEX payments_by_amount ON payments ((paid_at / 3600000), amount, id) WHERE paid_at IS NOT NULL;
 CREATE INDEX payments_by_order ON payments (order_id, id);
 
 CREATE TABLE payment_names (
@@ -211,4 +214,28 @@ CREATE TABLE lookup_sources (
     key_refused_at BIGINT,
     troubled_since BIGINT,
     troubled_at    BIGINT
+);
+
+CREATE TABLE attempts (
+    id          BIGINT PRIMARY KEY,
+    merchant    TEXT COLLATE "C" NOT NULL,
+    order_id    BIGINT NOT NULL,
+    order_ref   TEXT COLLATE "C" NOT NULL,
+    gateway_ref TEXT COLLATE "C" NOT NULL,
+    ask_at      BIGINT,
+    flag_at     BIGINT,
+    state       TEXT COLLATE "C" NOT NULL,
+    response    TEXT COLLATE "C"
+);
+CREATE UNIQUE INDEX attempts_by_gateway_ref ON attempts (gateway_ref, merchant);
+CREATE INDEX attempts_by_order ON attempts (order_id, id);
+CREATE INDEX attempts_unknown ON attempts (ask_at, id) WHERE ask_at IS NOT NULL;
+CREATE INDEX attempts_overdue ON attempts (flag_at, id) WHERE flag_at IS NOT NULL;
+
+CREATE TABLE request_keys (
+    merchant    TEXT COLLATE "C" NOT NULL,
+    name        TEXT COLLATE "C" NOT NULL,
+    fingerprint TEXT COLLATE "C" NOT NULL,
+    subject_id  BIGINT NOT NULL,
+    PRIMARY KEY (name, merchant)
 );

@@ -33,6 +33,9 @@ CREATE TABLE payments (
     rrn       TEXT,
     state     TEXT NOT NULL
 ) STRICT;
+CREATE INDEX payments_by_va_number ON payments (va_number) WHERE va_number IS NOT NULL;
+CREATE INDEX payments_by_rrn ON payments (rrn) WHERE rrn IS NOT NULL;
+CREATE INDEX payments_by_amount ON payments ((paid_at / 3600000), amount) WHERE paid_at IS NOT NULL;
 CREATE INDEX payments_by_order ON payments (order_id);
 
 -- Each of a provider's ids binds one payment, and so one order.
@@ -227,3 +230,29 @@ CREATE TABLE lookup_sources (
     troubled_since INTEGER,
     troubled_at    INTEGER
 ) STRICT;
+
+-- The shop's claims on gateway calls. ask_at is set while a look-up could settle one, and flag_at until a person is asked.
+CREATE TABLE attempts (
+    id          INTEGER PRIMARY KEY,
+    merchant    TEXT NOT NULL,
+    order_id    INTEGER NOT NULL,
+    order_ref   TEXT NOT NULL,
+    gateway_ref TEXT NOT NULL,
+    ask_at      INTEGER,
+    flag_at     INTEGER,
+    state       TEXT NOT NULL,
+    response    TEXT
+) STRICT;
+CREATE UNIQUE INDEX attempts_by_gateway_ref ON attempts (merchant, gateway_ref);
+CREATE INDEX attempts_by_order ON attempts (order_id);
+CREATE INDEX attempts_unknown ON attempts (ask_at) WHERE ask_at IS NOT NULL;
+CREATE INDEX attempts_overdue ON attempts (flag_at) WHERE flag_at IS NOT NULL;
+
+-- Idempotency keys. The subject is an attempt, or the order that was adjusted. Rows are never deleted.
+CREATE TABLE request_keys (
+    merchant    TEXT NOT NULL,
+    name        TEXT NOT NULL,
+    fingerprint TEXT NOT NULL,
+    subject_id  INTEGER NOT NULL,
+    PRIMARY KEY (merchant, name)
+) STRICT, WITHOUT ROWID;
