@@ -16,6 +16,8 @@ type Claim struct {
 	Replace bool
 	Lease   time.Duration
 	Gateway statemachine.Gateway
+	// LookupAfter is the source's.
+	LookupAfter time.Duration
 }
 
 // A Ruling is the answer to a claim.
@@ -79,6 +81,7 @@ func (t *tx) claim(order *orderRow, c Claim) (Ruling, error) {
 	}}
 	a.GatewayRef, a.GatewayKey = statemachine.GatewayNames(c.Merchant, c.Ref, c.Source, c.Key)
 	t.saveAttempt(a)
+	t.watch(order, c.Source, c.LookupAfter)
 	t.noteAttempt(order, a, "claimed", by, "a call to "+c.Source)
 	return Ruling{Attempt: a.show(t.query, t.now), Granted: true}, nil
 }

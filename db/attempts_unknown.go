@@ -14,13 +14,13 @@ const attemptCausePrefix = string(statemachine.UnknownOutcome) + " "
 func attemptCause(gatewayRef string) string { return attemptCausePrefix + gatewayRef }
 
 // UnknownAttempts lists the attempts whose lease was over by now with no word of the call. An attempt leaves the list
-// when a payment is recorded under its GatewayRef, or with ReportAbsent.
+// when it is settled, or its look-up is scheduled.
 func (s *Store) UnknownAttempts(ctx context.Context, now time.Time, page Page) (List[*Attempt], error) {
 	q := selecting(`SELECT `+attemptColumns+` FROM attempts`).where("id IN (SELECT id FROM attempts WHERE ask_at <= ?)", millis(now))
 	return readAttempts(ctx, s.reads, q, page)
 }
 
-// ReportAbsent records that the provider, asked about an attempt from UnknownAttempts, knows nothing of it. Where the
+// ReportAbsent records that the provider, asked about an unknown attempt, knows nothing of it. Where the
 // call is safe to repeat, the same claim is then granted again. Elsewhere a person is asked.
 func (s *Store) ReportAbsent(asked *Attempt) error {
 	return s.write(func(t *tx) error {

@@ -17,6 +17,8 @@ type Leads struct {
 	Payments []statemachine.Payment
 	// Refs are the references that the provider is known to have been given for it.
 	Refs []string
+	// Unknown are the attempts, among Refs, whose answer is lost.
+	Unknown []*Attempt
 }
 
 type leadList []*Leads
@@ -62,6 +64,9 @@ func (s *Store) Leads(ctx context.Context, merchant, ref string) (_ []*Leads, cu
 func (l *leadList) readOrder(ctx context.Context, from reader, order *orderRow) error {
 	if order.Source != "" {
 		l.at(order.Source)
+	}
+	if err := l.readAttempts(ctx, from, order); err != nil {
+		return err
 	}
 	return read(ctx, from, `SELECT state FROM payments WHERE order_id = $1 ORDER BY id DESC LIMIT $2`,
 		[]any{order.id, paymentsShown}, func(rows *sql.Rows) error {

@@ -2,6 +2,7 @@ package db
 
 import (
 	"database/sql"
+	"slices"
 	"time"
 
 	"github.com/sekali/sekali/statemachine"
@@ -34,14 +35,17 @@ func over(order *statemachine.Order) bool {
 // watch has an unpaid order looked up at a source, should nothing more be heard of it.
 // After is the source's LookupAfter.
 func (t *tx) watch(order *orderRow, source string, after time.Duration) {
-	if after == 0 || source == "" || !unpaid(&order.Order) {
-		return
+	if after > 0 && source != "" && unpaid(&order.Order) {
+		t.schedule(order, source, byExpiry(&order.Order, t.now.Add(after)))
 	}
+}
+
+func (t *tx) schedule(order *orderRow, source string, due time.Time) {
 	if order.watched {
 		t.flush() // one statement may not change a row twice
 	}
 	order.watched = true
-	t.insert(watchRows, order.id, source, millis(t.now), millis(byExpiry(&order.Order, t.now.Add(after))))
+	t.insert(watchRows, order.id, source, millis(t.now), millis(due))
 }
 
 // watchPayment watches the order of a payment that is new, and could still be paid or tried again.
@@ -71,14 +75,14 @@ func (s *Store) ClaimLookup(source *Source, afterConfirmations bool) (ref string
 		var due []*orderRow
 		t.query(`SELECT `+orderColumns+` FROM lookups l JOIN orders o ON o.id = l.order_id
 			WHERE l.source = $1 AND l.due_at <= $2 ORDER BY l.due_at LIMIT $3`,
-			[]any{source.Name, millis(t.now), 2 * rowsAtOnce}, func(rows *sql.Rows) error {
+			[]any{source.Name, millis(t.now), rowsAtOnce}, func(rows *sql.Rows) error {
 				order, err := scanOrder(rows)
 				due = append(due, order)
 				return err
 			})
 		for _, order := range due {
 			switch more = true; {
-			case !unpaid(&order.Order) || order.Merchant != source.Merchant:
+			case order.Merchant != source.Merchant, !unpaid(&order.Order) && !mayPayAgain(t.attemptsAt(order, source.Name)):
 				t.later(`DELETE FROM lookups WHERE source = ? AND order_id IN (...) AND asked_at IS NULL`, source.Name, order.id)
 				t.later(`UPDATE lookups SET due_at = NULL WHERE source = ? AND order_id IN (...)`, source.Name, order.id)
 			case ref == "":
@@ -99,14 +103,14 @@ func (t *tx) confirmationsDue(source *Source) (due bool) {
 
 // An Asking is one round of questions about an order.
 type Asking struct {
-	// At is when the first question was put. It is zero if none was.
-	At time.Time
+	// Began is before the leads were read. At is when the first question was put, or zero if none was.
+	Began, At time.Time
 	// Result and Detail are shown in the timeline.
 	Result, Detail string
 	// Answered says that every question got an answer, if only "not found". Deferred says that the obstacle was the
 	// source's rate limit or its key.
 	Answered, Deferred bool
-	// Partial says that only one payment was asked about, which leaves the schedule as it is.
+	// Partial says that not all of the order's leads were followed, which leaves the schedule as it is.
 	Partial bool
 }
 
@@ -135,7 +139,7 @@ func (s *Store) NoteAsking(source *Source, ref string, asking Asking) (status st
 		t.query(`SELECT `+watchColumns+` FROM lookups l WHERE order_id = $1 AND source = $2`, []any{order.id, source.Name},
 			func(rows *sql.Rows) error { return rows.Scan(w.targets()...) })
 		if !asking.Partial {
-			w.advance(&order.Order, source.LookupAfter, asking, t.now)
+			w.advance(&order.Order, t.attemptsAt(order, source.Name), source.LookupAfter, asking, t.now)
 		}
 		if order.Overdue && !asking.At.IsZero() {
 			order.Overdue = false // the sweeper takes it up again, and decides whether it must still wait
@@ -156,16 +160,16 @@ func (s *Store) NoteAsking(source *Source, ref string, asking Asking) (status st
 }
 
 // advance sets when to ask next. Waits grow with the time that has passed, so there is no count of tries to use up.
-func (w *watchRow) advance(order *statemachine.Order, after time.Duration, asking Asking, now time.Time) {
+func (w *watchRow) advance(order *statemachine.Order, attempts []*Attempt, after time.Duration, asking Asking, now time.Time) {
 	if asking.Answered {
 		w.answeredAt, w.failingSince = asking.At, time.Time{}
 	} else if !asking.At.IsZero() && (w.failingSince.IsZero() || lapsedBetween(order, w.failingSince, now)) {
 		w.failingSince = now
 	}
 	switch failing := now.Sub(w.failingSince); {
-	case w.dueAt.IsZero(), !unpaid(order):
+	case w.dueAt.IsZero(), !unpaid(order) && !mayPayAgain(attempts):
 		w.dueAt = time.Time{}
-	case asking.At.IsZero():
+	case asking.At.IsZero(), slices.ContainsFunc(attempts, func(a *Attempt) bool { return a.lost(now) && !a.lost(asking.Began) }):
 		w.dueAt = now
 	case asking.Deferred:
 		// The source's pause does the waiting. This keeps one order that is always refused from renewing it at once.
@@ -194,7 +198,7 @@ func (w *watchRow) afterAnswer(order *statemachine.Order, after time.Duration, n
 	}
 	due := now.Add(max(after, min(wait, longestWait)))
 	switch {
-	case !lapsed && !order.ExpiresAt.IsZero() && order.CancelledAt.IsZero():
+	case !lapsed && !order.ExpiresAt.IsZero() && order.CancelledAt.IsZero() && unpaid(order):
 		return byExpiry(order, due)
 	case quiet >= watchFor:
 		return time.Time{}

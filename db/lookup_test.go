@@ -21,7 +21,7 @@ func askingTimes(t *testing.T, life time.Duration, asking Asking) (times []time.
 			t.Fatalf("the schedule does not end: %v", times)
 		}
 		asking.At = w.dueAt
-		w.advance(order, after, asking, asking.At)
+		w.advance(order, nil, after, asking, asking.At)
 		order.Expired = life > 0 && !asking.At.Before(order.ExpiresAt)
 	}
 	return times
@@ -51,7 +51,7 @@ func TestARefusedKeyDoesNotEndASchedule(t *testing.T) {
 	w := watchRow{newsAt: now, dueAt: now}
 	for range 100 {
 		now = now.Add(24 * time.Hour)
-		w.advance(&statemachine.Order{}, time.Minute, Asking{At: now, Deferred: true}, now)
+		w.advance(&statemachine.Order{}, nil, time.Minute, Asking{At: now, Deferred: true}, now)
 	}
 	if w.dueAt.IsZero() || w.dueAt.After(now.Add(time.Hour)) {
 		t.Errorf("at %v the order is due at %v", now, w.dueAt)

@@ -45,7 +45,7 @@ func (d Desk) Claim(ref string, c Claim) (db.Ruling, error) {
 	}
 	return d.Store.Claim(db.Claim{
 		Merchant: d.Merchant, Ref: ref, Key: key, Source: c.Source, Channel: c.Channel, Replace: c.Replace,
-		Lease: d.Config.Merchants[d.Merchant].Lease(), Gateway: gateway,
+		Lease: d.Config.Merchants[d.Merchant].Lease(), Gateway: gateway, LookupAfter: source.Ledger.LookupAfter,
 	})
 }
 

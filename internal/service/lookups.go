@@ -29,6 +29,11 @@ func (s *Service) startLookups(ctx context.Context, cfg *config.Config, workers 
 		}
 	}
 	workers.Go(func() {
+		s.sweep(ctx, "look up lost gateway answers", 500*time.Millisecond, func(now time.Time) (bool, error) {
+			return s.Store.ScheduleUnknownAttempts(now, asked)
+		})
+	})
+	workers.Go(func() {
 		s.sweep(ctx, "expire orders", time.Second, func(now time.Time) (bool, error) { return s.Store.ExpireOrders(now, asked) })
 	})
 	workers.Go(func() {
