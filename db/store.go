@@ -63,6 +63,7 @@ func (s *Store) Resume() error {
 		if t.dialect.shared {
 			return nil
 		}
+		t.exec(`UPDATE destinations SET lease_until = NULL`)
 		t.exec(`UPDATE confirmations SET ask_at = $1 WHERE ask_at > $1`, millis(t.now))
 		return nil
 	})

@@ -15,7 +15,7 @@ import (
 // A Moment is one entry in an order's timeline.
 type Moment struct {
 	At time.Time `json:"at"`
-	// Kind is the origin of an observation, or "event" or "exception".
+	// Kind is the origin of an observation, or "event", "delivery" or "exception".
 	Kind string `json:"kind"`
 	// What is what was said, the type of the event or the kind of the exception.
 	What string `json:"what"`
@@ -84,6 +84,7 @@ var strands = []strand{
 			return rows.Scan(&m.id, timeColumn(&m.At), &m.What, &m.Outcome, &m.Detail)
 		},
 	},
+	triesStrand,
 }
 
 // Timeline lists all that happened to an order, in the order that the ledger learnt of it.

@@ -3,6 +3,7 @@ package cli
 import (
 	"crypto/rand"
 	_ "embed"
+	"encoding/base64"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -40,6 +41,9 @@ func writeStartingConfig(path string) error {
 	if err != nil {
 		return err
 	}
-	tokens := template.FuncMap{"token": func() string { return rand.Text() + rand.Text() }}
+	tokens := template.FuncMap{
+		"token": func() string { return rand.Text() + rand.Text() },
+		"key":   func() string { return base64.StdEncoding.EncodeToString([]byte(rand.Text() + rand.Text())) },
+	}
 	return errors.Join(template.Must(template.New("").Funcs(tokens).Parse(startingConfig)).Execute(file, nil), file.Close())
 }

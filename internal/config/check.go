@@ -30,6 +30,9 @@ func (r *reader) check(c *Config) {
 	for name, source := range c.Sources {
 		r.checkSource(c, name, source)
 	}
+	for name, destination := range c.Destinations {
+		r.checkDestination(c, name, destination)
+	}
 }
 
 func (r *reader) checkName(key, name string) {

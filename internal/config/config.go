@@ -38,6 +38,8 @@ type Config struct {
 
 	Merchants map[string]*Merchant `toml:"merchants" validate:"dive"`
 	Sources   map[string]*Source   `toml:"sources" validate:"dive"`
+
+	Destinations map[string]*Destination `toml:"destinations" validate:"dive"`
 }
 
 // A Merchant is a tenant.

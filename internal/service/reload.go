@@ -12,6 +12,10 @@ func (s *Service) Reload(cfg *config.Config) {
 	if fixed := cfg.KeepFixed(s.config.Load()); len(fixed) > 0 {
 		s.log.Warn().Strs("keys", fixed).Msg("these keys change only at a restart")
 	}
+	if err := s.Store.Enrol(cfg.LedgerDestinations()...); err != nil {
+		s.log.Error().Err(err).Msg("the configuration is not reloaded, since its destinations cannot be recorded")
+		return
+	}
 	s.use(cfg)
 	s.stopWorkers()
 	s.stopWorkers = s.startWorkers(cfg)

@@ -75,6 +75,10 @@ func (s *Service) open(cfg *config.Config) (err error) {
 	if err := s.Store.Resume(); err != nil {
 		return err
 	}
+	// Before the first callback, so that a new destination misses none.
+	if err := s.Store.Enrol(cfg.LedgerDestinations()...); err != nil {
+		return err
+	}
 	handlers := &server.Server{Config: s.config.Load, Store: s.Store, Pipeline: s.pipeline, Log: s.log, Ready: s.ready}
 	secure := s.tlsConfig(&cfg.TLS)
 	if s.HooksAddress, err = s.listen(cfg.Listen, handlers.Hooks(), secure); err != nil {

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/sekali/sekali/internal/config"
+	"github.com/sekali/sekali/internal/delivery"
 )
 
 // startWorkers starts the background work of one configuration, and returns what stops it and waits.
@@ -13,6 +14,9 @@ func (s *Service) startWorkers(cfg *config.Config) (stop func()) {
 	ctx, cancel := context.WithCancel(context.Background())
 	var workers sync.WaitGroup
 	s.startLookups(ctx, cfg, &workers)
+	for _, destination := range cfg.Destinations {
+		workers.Go(func() { delivery.Run(ctx, s.Store, destination, s.log) })
+	}
 	workers.Go(func() { s.sweep(ctx, "flag callbacks held too long", 30*time.Second, s.Store.FlagOverdue) })
 	workers.Go(func() { s.sweep(ctx, "flag lost gateway answers", time.Second, s.Store.FlagUnknownAttempts) })
 	workers.Go(func() { s.pipeline.StoreRejections(ctx, cfg) })

@@ -69,11 +69,15 @@ func (p *provider) check(req *providers.Request, target string) error {
 	if client := req.Header.Get(clientHeader); p.clientID != "" && client != p.clientID {
 		return signatures.Fail(signatures.WrongKey, "header %s is %.40q, which is not client_id", clientHeader, client)
 	}
-	digest := sha256.Sum256(req.Body)
-	text := []byte(components(req.Header, target) + "\nDigest:" + base64.StdEncoding.EncodeToString(digest[:]))
+	text := signedText(req.Header, target, req.Body)
 	return proof.Check(signatures.Base64.After(signaturePrefix), p.secrets, func(secret string) []byte {
 		return signatures.HMAC(sha256.New, secret, text)
 	})
+}
+
+func signedText(header http.Header, target string, body []byte) []byte {
+	digest := sha256.Sum256(body)
+	return []byte(components(header, target) + "\nDigest:" + base64.StdEncoding.EncodeToString(digest[:]))
 }
 
 // components is the text that is signed, but for the digest of a body.

@@ -239,3 +239,43 @@ CREATE TABLE request_keys (
     subject_id  BIGINT NOT NULL,
     PRIMARY KEY (name, merchant)
 );
+
+CREATE TABLE destinations (
+    name        TEXT COLLATE "C" NOT NULL PRIMARY KEY,
+    merchant    TEXT COLLATE "C" NOT NULL,
+    types       TEXT COLLATE "C" NOT NULL,
+    read_to     BIGINT NOT NULL,
+    queued      BIGINT NOT NULL,
+    holder      TEXT COLLATE "C",
+    lease_until BIGINT,
+    paused_at   BIGINT,
+    down_at     BIGINT,
+    back_at     BIGINT,
+    problem     TEXT COLLATE "C"
+);
+
+CREATE TABLE deliveries (
+    destination TEXT COLLATE "C" NOT NULL,
+    event_id    BIGINT NOT NULL,
+    lane        BIGINT NOT NULL,
+    status      TEXT COLLATE "C" NOT NULL,
+    due_at      BIGINT NOT NULL,
+    tries       BIGINT NOT NULL DEFAULT 0,
+    strikes     BIGINT NOT NULL DEFAULT 0,
+    PRIMARY KEY (event_id, destination)
+);
+CREATE INDEX deliveries_by_lane ON deliveries (lane, destination, event_id);
+CREATE INDEX deliveries_due ON deliveries (destination, status, due_at, event_id) WHERE status IS NOT NULL;
+CREATE INDEX deliveries_in_order ON deliveries (destination, event_id) WHERE event_id > 0;
+
+CREATE TABLE delivery_tries (
+    id          BIGINT PRIMARY KEY,
+    destination TEXT COLLATE "C" NOT NULL,
+    event_id    BIGINT NOT NULL,
+    outcome     TEXT COLLATE "C" NOT NULL,
+    tried_at    BIGINT NOT NULL,
+    took_ms     BIGINT NOT NULL,
+    http_status BIGINT,
+    reply       TEXT COLLATE "C"
+);
+CREATE INDEX delivery_tries_by_event ON delivery_tries (event_id, id);

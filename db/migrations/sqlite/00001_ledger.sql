@@ -256,3 +256,46 @@ CREATE TABLE request_keys (
     subject_id  INTEGER NOT NULL,
     PRIMARY KEY (merchant, name)
 ) STRICT, WITHOUT ROWID;
+
+-- Each destination has read its merchant's events up to read_to, and queued those of its types. One node at a time, the
+-- holder, sends to it.
+CREATE TABLE destinations (
+    name        TEXT NOT NULL PRIMARY KEY,
+    merchant    TEXT NOT NULL,
+    types       TEXT NOT NULL,
+    read_to     INTEGER NOT NULL,
+    queued      INTEGER NOT NULL,
+    holder      TEXT,
+    lease_until INTEGER,
+    paused_at   INTEGER,
+    down_at     INTEGER,
+    back_at     INTEGER,
+    problem     TEXT
+) STRICT;
+
+-- What a destination is still owed. A lane is an order, or an event that has none; all but one of its rows are blocked.
+-- Strikes counts the tries that used up a wait of the schedule.
+CREATE TABLE deliveries (
+    destination TEXT NOT NULL,
+    event_id    INTEGER NOT NULL,
+    lane        INTEGER NOT NULL,
+    status      TEXT NOT NULL,
+    due_at      INTEGER NOT NULL,
+    tries       INTEGER NOT NULL DEFAULT 0,
+    strikes     INTEGER NOT NULL DEFAULT 0,
+    PRIMARY KEY (destination, event_id)
+) STRICT, WITHOUT ROWID;
+CREATE INDEX deliveries_by_lane ON deliveries (destination, lane, event_id);
+CREATE INDEX deliveries_due ON deliveries (destination, status, due_at, event_id);
+
+CREATE TABLE delivery_tries (
+    id          INTEGER PRIMARY KEY,
+    destination TEXT NOT NULL,
+    event_id    INTEGER NOT NULL,
+    outcome     TEXT NOT NULL,
+    tried_at    INTEGER NOT NULL,
+    took_ms     INTEGER NOT NULL,
+    http_status INTEGER,
+    reply       TEXT
+) STRICT;
+CREATE INDEX delivery_tries_by_event ON delivery_tries (event_id);

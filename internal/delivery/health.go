@@ -1,0 +1,131 @@
+package delivery
+
+import (
+	"net/http"
+	"sync"
+	"time"
+
+	"github.com/rs/zerolog"
+
+	"github.com/sekali/sekali/db"
+)
+
+const (
+	// A destination is down when, with no success between, so many events have failed their first try, or so many tries
+	// have found nobody to talk to. A retry that fails again says more about its order than about the shop.
+	downAfterEvents      = 16
+	downAfterUnreachable = 3
+
+	// Events that have failed take turns as the probe, at growing intervals.
+	firstProbeAfter = 250 * time.Millisecond
+	longestProbeGap = 15 * time.Second
+	// newProbeGap paces probes with events never tried, which show a shop that is only refusing certain orders.
+	newProbeGap = time.Second
+)
+
+// health tells a destination that is down or gone from one that fails an order, and paces the probes.
+type health struct {
+	log zerolog.Logger
+
+	mu                        sync.Mutex
+	failedEvents, unreachable int
+	// down says what is wrong, or is empty.
+	down string
+	// gone is set from a 410 until the ledger has been told, and paused from then until a person resumes the destination.
+	gone, paused bool
+
+	probing                   bool
+	probedLast                int64
+	gap                       time.Duration
+	failedProbeAt, newProbeAt time.Time
+	// quietUntil is when the latest Retry-After ends.
+	quietUntil time.Time
+}
+
+// ask tells a round how the destination is, and whether a probe is due.
+func (h *health) ask(round *db.Round, now time.Time) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	round.Down, round.ProbedLast = h.down, h.probedLast
+	switch {
+	case h.down == "", h.probing, now.Before(h.quietUntil):
+	case !now.Before(h.failedProbeAt):
+		round.Probe = db.ProbeFailed
+	case !now.Before(h.newProbeAt):
+		round.Probe = db.ProbeNew
+	}
+}
+
+// learn takes in what a round gave.
+func (h *health) learn(round *db.Round, load db.Load, now time.Time) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if load.Paused && !h.paused {
+		h.log.Error().Msg("the destination answered 410, and is paused until `sekali deliveries retry`")
+	}
+	h.paused = load.Paused
+	for _, p := range round.Back {
+		h.gone = h.gone && (p.Try == nil || p.Try.HTTPStatus != http.StatusGone)
+	}
+	if load.Down != "" {
+		h.down, h.gap = load.Down, firstProbeAfter
+	}
+	for _, p := range load.Parcels {
+		if !p.Probe {
+			continue
+		}
+		h.probing, h.newProbeAt = true, now.Add(newProbeGap)
+		if round.Probe == db.ProbeFailed {
+			h.gap = min(2*h.gap, longestProbeGap)
+			h.probedLast, h.failedProbeAt = p.EventID, now.Add(jitter(h.gap))
+		}
+	}
+}
+
+// admits reports whether a parcel should still be sent, now that its turn has come.
+func (h *health) admits(p *db.Parcel) bool {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return !h.gone && !h.paused && (h.down == "" || p.Probe || p.Overdue)
+}
+
+// release notes that a parcel is on its way back.
+func (h *health) release(p *db.Parcel) {
+	if p.Probe {
+		h.mu.Lock()
+		defer h.mu.Unlock()
+		h.probing = false
+	}
+}
+
+func (h *health) observe(p *db.Parcel, r result) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	switch {
+	case r.Outcome == db.Skipped:
+	case r.Outcome == db.Delivered:
+		if h.down != "" {
+			h.log.Info().Msg("the destination is back")
+		}
+		h.failedEvents, h.unreachable, h.down, h.quietUntil = 0, 0, "", time.Time{}
+	case r.HTTPStatus == http.StatusGone:
+		h.gone = true
+	default:
+		h.fail(p, r, time.Now())
+	}
+}
+
+func (h *health) fail(p *db.Parcel, r result, now time.Time) {
+	if p.Tries == 0 {
+		h.failedEvents++
+	}
+	if r.unreachable {
+		h.unreachable++
+	}
+	h.quietUntil = now.Add(r.retryAfter)
+	if h.down == "" && (h.failedEvents >= downAfterEvents || h.unreachable >= downAfterUnreachable) {
+		h.down, h.gap = r.cause(), firstProbeAfter
+		h.failedProbeAt, h.newProbeAt = now.Add(h.gap), now.Add(h.gap)
+		h.log.Error().Str("detail", h.down).Msg("the destination is down; its events are kept while it is probed")
+	}
+}
