@@ -21,6 +21,8 @@ type Confirmation struct {
 	Tries int
 
 	id, callbackID int64
+	// flagAt is when it is overdue, or the zero time once it has been flagged.
+	flagAt time.Time
 }
 
 // enterUnconfirmed takes an observation that would move money on the word of unsigned fields. Unless all of it is on
@@ -84,12 +86,12 @@ func (t *tx) waitingClaim(source, claim string) int64 {
 func (s *Store) ClaimConfirmations(source string, most int, lease time.Duration) (due []*Confirmation, err error) {
 	err = s.write(func(t *tx) error {
 		due = nil
-		t.query(`SELECT id, callback_id, observation, held_at, tries FROM confirmations
+		t.query(`SELECT id, callback_id, observation, held_at, flag_at, tries FROM confirmations
 			WHERE source = $1 AND ask_at <= $2 AND NOT EXISTS (SELECT 1 FROM lookup_sources WHERE source = $1 AND paused_until > $2)
 			ORDER BY ask_at LIMIT $3`, []any{source, millis(t.now), most}, func(rows *sql.Rows) error {
 			c := &Confirmation{}
 			due = append(due, c)
-			return rows.Scan(&c.id, &c.callbackID, jsonColumn(&c.Observation), timeColumn(&c.HeldAt), &c.Tries)
+			return rows.Scan(&c.id, &c.callbackID, jsonColumn(&c.Observation), timeColumn(&c.HeldAt), timeColumn(&c.flagAt), &c.Tries)
 		})
 		for _, c := range due {
 			t.later(`UPDATE confirmations SET ask_at = ? WHERE id IN (...)`, millis(t.now.Add(lease)), c.id)
@@ -185,7 +187,7 @@ func (t *tx) endConfirmation(source *Source, c *Confirmation, outcome Outcome) {
 	claim := claimOf(&c.Observation)
 	t.claims.put(source.Name, claim, 0)
 	t.later(`UPDATE callbacks SET outcome = ? WHERE id IN (...)`, string(outcome), c.callbackID)
-	if t.now.Sub(c.HeldAt) >= HeldTooLong || c.Tries > 0 {
+	if !t.now.Before(c.flagAt) {
 		t.settle(source.Merchant, heldCause(c.id))
 	}
 	t.later(`DELETE FROM confirmations WHERE id IN (...)`, nil, c.id)
