@@ -116,7 +116,8 @@ func Parse(text, folder string, need Need) (*Config, error) {
 	if err := toml.Unmarshal([]byte(strings.TrimPrefix(text, "\uFEFF")), &tree); err != nil {
 		if syntax, ok := errors.AsType[*toml.DecodeError](err); ok {
 			line, column := syntax.Position()
-			return nil, fmt.Errorf("line %d, column %d: %w", line, column, err)
+			reason, _, _ := strings.Cut(err.Error(), ": strconv.") // what follows quotes the value, which may be a secret
+			return nil, fmt.Errorf("line %d, column %d: %s", line, column, reason)
 		}
 		return nil, err
 	}
