@@ -42,7 +42,7 @@ func TestCheckGivesTheCause(t *testing.T) {
 }
 
 func TestCheckToken(t *testing.T) {
-	for text, want := range map[string]Cause{"old": "", "new": "", "ol": WrongKey, "old ": WrongKey, "": Missing} {
+	for text, want := range map[string]Cause{"old": "", "new": "", "ol": WrongKey, "older": WrongKey, "": Missing} {
 		if got := causeOf(Proof{"the token", text}.CheckToken([]string{"new", "old"})); got != want {
 			t.Errorf("%q: got %q, want %q", text, got, want)
 		}
