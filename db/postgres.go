@@ -35,7 +35,7 @@ func openPostgres(ctx context.Context, location string) (*Store, error) {
 		keyArrays:   true,
 		shared:      true,
 		link:        func(conn *sql.Conn) link { return &postgresLink{conn: conn, node: node} },
-	})
+	}, nil)
 	reading := planningEachTime(config)
 	reading.Tracer = queryLimit{}
 	writer.neighbours = &postgresListener{config: reading, node: node}

@@ -53,13 +53,14 @@ func openSQLite(ctx context.Context, path string) (*Store, error) {
 		return nil, err
 	}
 	writes := sqlitePool(path, 1, url.Values{"_busy_timeout": {"1"}, "_pragma": {
-		"cache_size(-16000)", "temp_store(MEMORY)", "wal_autocheckpoint(8000)", "journal_size_limit(67108864)",
+		"cache_size(-16000)", "temp_store(MEMORY)", "journal_size_limit(67108864)",
+		fmt.Sprintf("wal_autocheckpoint(%d)", checkpointBackstop),
 	}})
 	if err := checkDurable(ctx, writes); err != nil {
 		return nil, errors.Join(err, writes.Close())
 	}
 	reads := sqlitePool(path, readers, url.Values{"_query_only": {"1"}})
-	return &Store{reads: reads, writer: startWriter(writes, sqliteDialect)}, nil
+	return &Store{reads: reads, writer: startWriter(writes, sqliteDialect, startCheckpointer(path))}, nil
 }
 
 // keepPrivate takes others' access from a file that was made by hand or copied.

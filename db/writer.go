@@ -49,6 +49,8 @@ type writer struct {
 	dialect *dialect
 	queue   chan *job
 	stopped chan struct{}
+	// checkpoints is nil where the database makes its own.
+	checkpoints *checkpointer
 
 	mu       sync.RWMutex
 	closed   bool
@@ -62,8 +64,10 @@ type writer struct {
 	tally   tally
 }
 
-func startWriter(pool *sql.DB, dialect *dialect) *writer {
-	w := &writer{pool: pool, dialect: dialect, queue: make(chan *job, queueSize), stopped: make(chan struct{})}
+func startWriter(pool *sql.DB, dialect *dialect, checkpoints *checkpointer) *writer {
+	w := &writer{
+		pool: pool, dialect: dialect, checkpoints: checkpoints, queue: make(chan *job, queueSize), stopped: make(chan struct{}),
+	}
 	go w.loop()
 	return w
 }
@@ -122,7 +126,11 @@ func (w *writer) close() error {
 	if w.neighbours != nil {
 		w.neighbours.stop()
 	}
-	return w.pool.Close()
+	err := w.pool.Close()
+	if w.checkpoints != nil {
+		err = errors.Join(err, w.checkpoints.stop())
+	}
+	return err
 }
 
 func (w *writer) loop() {
@@ -137,6 +145,9 @@ func (w *writer) loop() {
 				return
 			}
 			w.serve(w.gather([]*job{first}, batchSize))
+			if w.checkpoints != nil && w.session != nil {
+				w.checkpoints.afterBatch(w.session)
+			}
 		case <-tallyDue:
 			tallyDue = nil
 			w.writeTally()
