@@ -5,6 +5,8 @@ import (
 	"math/bits"
 	"slices"
 	"strings"
+
+	"golang.org/x/sync/errgroup"
 )
 
 // Statements cost far more than rows, in SQLite's driver and above all across a network. So a transaction keeps its
@@ -40,7 +42,12 @@ type pending struct {
 type pendingRows struct {
 	table  *table
 	values []any
+	// encodes says that some of the values are asJSON.
+	encodes bool
 }
+
+// asJSON is a value for insert that is stored as its JSON. It must not change before the next flush.
+type asJSON struct{ value any }
 
 type pendingUpdate struct {
 	query string
@@ -52,7 +59,9 @@ func (t *tx) insert(tb *table, values ...any) {
 	t.changes++
 	at := slices.IndexFunc(t.inserts, func(rows pendingRows) bool { return rows.table == tb })
 	if at < 0 {
-		at, t.inserts = len(t.inserts), append(t.inserts, pendingRows{tb, make([]any, 0, rowsAtOnce*len(values))})
+		at, t.inserts = len(t.inserts), append(t.inserts, pendingRows{
+			tb, make([]any, 0, rowsAtOnce*len(values)), slices.ContainsFunc(values, func(v any) bool { _, is := v.(asJSON); return is }),
+		})
 	}
 	t.inserts[at].values = append(t.inserts[at].values, values...)
 }
@@ -72,7 +81,41 @@ func (t *tx) later(query string, arg, key any) {
 func (t *tx) flush() {
 	changes := t.changes
 	t.saveWorkingSet()
+	// Encoding is a good part of the writer's work, and another core can do it while the other tables are sent.
+	var encoding errgroup.Group
+	for _, rows := range t.inserts {
+		if rows.encodes && len(rows.values) > 0 {
+			encoding.Go(rows.encode)
+		}
+	}
+	t.sendInserts(false)
+	t.fail(encoding.Wait())
+	t.sendInserts(true)
+	for update, keys := range t.updates {
+		t.forKeys(update.query, update.arg, keys, func(query string, args []any) { t.send(query, args...) })
+	}
+	clear(t.updates)
+	t.changes = changes // they were counted when they were made
+}
+
+func (rows pendingRows) encode() error {
+	for i, value := range rows.values {
+		if late, ok := value.(asJSON); ok {
+			text, err := encode(late.value)
+			if err != nil {
+				return err
+			}
+			rows.values[i] = text
+		}
+	}
+	return nil
+}
+
+func (t *tx) sendInserts(encoded bool) {
 	for i, rows := range t.inserts {
+		if rows.encodes != encoded {
+			continue
+		}
 		width := len(rows.table.columns)
 		for values := rows.values; len(values) > 0; {
 			count := min(1<<(bits.Len(uint(len(values)/width))-1), rowsAtOnce)
@@ -81,11 +124,6 @@ func (t *tx) flush() {
 		}
 		t.inserts[i].values = rows.values[:0]
 	}
-	for update, keys := range t.updates {
-		t.forKeys(update.query, update.arg, keys, func(query string, args []any) { t.send(query, args...) })
-	}
-	clear(t.updates)
-	t.changes = changes // they were counted when they were made
 }
 
 // loadKeys reads the rows for many keys. The query is written as for later.

@@ -27,7 +27,8 @@ type Callback struct {
 	Pruned bool `json:"pruned,omitempty"`
 }
 
-const callbackColumns = `id, source, origin, outcome, order_ref, detail, received_at, repeats, service, header, body, body IS NULL`
+var callbackColumns = `id, source, origin, outcome, order_ref, detail, received_at, ` + repeatsOf("id") + `,
+	service, header, body, body IS NULL`
 
 // unbooked is the condition of the two partial indexes on callbacks, which a query must repeat to use them.
 const unbooked = `outcome <> 'applied' AND outcome <> 'stale'`

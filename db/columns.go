@@ -45,13 +45,18 @@ func jsonColumn(target any) sql.Scanner {
 }
 
 // encode returns a value's JSON, for a text column.
-func (t *tx) encode(value any) string {
-	t.scratch.Reset()
-	if err := t.encoder.Encode(value); err != nil {
-		t.fail(fmt.Errorf("encode %T: %w", value, err))
-		return ""
+func encode(value any) (string, error) {
+	var text strings.Builder
+	if err := json.NewEncoder(&text).Encode(value); err != nil {
+		return "", fmt.Errorf("encode %T: %w", value, err)
 	}
-	return string(t.scratch.Bytes()[:t.scratch.Len()-1]) // without the encoder's newline
+	return strings.TrimSuffix(text.String(), "\n"), nil
+}
+
+func (t *tx) encode(value any) string {
+	text, err := encode(value)
+	t.fail(err)
+	return text
 }
 
 // maxProse bounds a sentence that may quote outside text.

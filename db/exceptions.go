@@ -54,10 +54,10 @@ func (t *tx) open(x exception, timesBefore int) {
 	t.run(`INSERT INTO exceptions (id, merchant, kind, cause, status, order_ref, callback_id, detail, opened_at)
 		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9)`, shown.ID, x.merchant, string(x.kind), x.cause, ExceptionOpen,
 		orNull(x.orderRef), orNull(x.callbackID), shown.Detail, millis(t.now))
-	t.writeEvent(x.merchant, 0, statemachine.ExceptionOpened, 0, t.encode(view.Event[view.ExceptionOpened]{
+	t.writeEvent(x.merchant, 0, statemachine.ExceptionOpened, 0, view.Event[view.ExceptionOpened]{
 		ID:   statemachine.EventID(x.merchant, "", x.cause, strconv.Itoa(timesBefore)),
 		Type: statemachine.ExceptionOpened, Timestamp: shown.OpenedAt, Data: view.ExceptionOpened{Exception: shown},
-	}))
+	})
 }
 
 // settle closes the exception whose cause is gone, if one is open.

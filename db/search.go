@@ -4,7 +4,9 @@ import (
 	"cmp"
 	"context"
 	"database/sql"
+	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/sekali/sekali/internal/view"
@@ -24,10 +26,16 @@ type Search struct {
 	From, Until time.Time
 }
 
-// The index on amounts leads with the hour of payment, so that new entries fall on its last few pages.
+// The index on amounts leads with the hour of payment and a block of ids, so that new entries fall on a page or two
+// however busy the hour is. A search steps from block to block within each hour.
 const (
-	hourOfPayment = "p.paid_at / 3600000"
 	hourMillis    = 3600000
+	paidForAmount = `p.id IN (WITH RECURSIVE blocks (hour, block) AS (
+			SELECT column1, CAST(-1 AS BIGINT) FROM (VALUES %s) hours
+			UNION ALL SELECT hour, (SELECT id / 4096 FROM payments WHERE paid_at IS NOT NULL AND paid_at / 3600000 = hour
+				AND id / 4096 > block ORDER BY id / 4096 LIMIT 1) FROM blocks WHERE block IS NOT NULL
+		) SELECT id FROM blocks CROSS JOIN payments
+		WHERE paid_at IS NOT NULL AND paid_at / 3600000 = hour AND id / 4096 = block AND amount = ?)`
 )
 
 // selections returns one indexed query for each way that a payment can match.
@@ -42,8 +50,9 @@ func (s Search) selections() []*selection {
 		for hour := s.From.UnixMilli() / hourMillis; hour*hourMillis < s.Until.UnixMilli(); hour++ {
 			hours = append(hours, hour)
 		}
-		return []*selection{payments().where(hourOfPayment+" IN "+tuple(len(hours)), hours...).
-			where("p.amount = ? AND p.paid_at >= ? AND p.paid_at < ?", int64(s.Amount), millis(s.From), millis(s.Until))}
+		rows := strings.Join(slices.Repeat([]string{"(CAST(? AS BIGINT))"}, len(hours)), ", ")
+		return []*selection{payments().where(fmt.Sprintf(paidForAmount, rows), append(hours, int64(s.Amount))...).
+			where("p.paid_at >= ? AND p.paid_at < ?", millis(s.From), millis(s.Until))}
 	}
 	all := []*selection{payments().where("p.va_number = ?", s.Text), payments().where("p.rrn = ?", s.Text)}
 	var refs []name

@@ -151,7 +151,7 @@ func (t *tx) announce(order *orderRow, change statemachine.Change, callbackID in
 	for _, event := range events {
 		data.Sequence, data.PreviousStatus = event.Sequence, view.OrNull(event.Previous)
 		data.Change, data.Late = event.Change.Format(event.Currency), event.Late
-		body := t.encode(&view.Event[view.OrderChange]{ID: event.ID, Type: event.Type, Timestamp: view.Time(t.now), Data: data})
+		body := &view.Event[view.OrderChange]{ID: event.ID, Type: event.Type, Timestamp: view.Time(t.now), Data: data}
 		t.writeEvent(order.Merchant, order.id, event.Type, callbackID, body)
 	}
 	t.review(order, change, callbackID)
@@ -176,7 +176,7 @@ func concernCause(order *orderRow, concern statemachine.Concern) string {
 	return string(concern.Kind) + " " + digest(order.Ref, concern.About)
 }
 
-func (t *tx) writeEvent(merchant string, orderID int64, kind statemachine.EventType, callbackID int64, body string) {
-	t.insert(eventRows, t.nextID(), merchant, orNull(orderID), string(kind), orNull(callbackID), millis(t.now), body)
+func (t *tx) writeEvent(merchant string, orderID int64, kind statemachine.EventType, callbackID int64, body any) {
+	t.insert(eventRows, t.nextID(), merchant, orNull(orderID), string(kind), orNull(callbackID), millis(t.now), asJSON{body})
 	t.topics |= NewEvents
 }

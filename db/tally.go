@@ -3,6 +3,8 @@ package db
 import (
 	"context"
 	"database/sql"
+	"maps"
+	"slices"
 	"time"
 )
 
@@ -11,6 +13,14 @@ type tally struct {
 	// repeats counts how often each stored callback came again.
 	repeats map[int64]int
 	hours   map[hourKey]hourCount
+}
+
+var repeatRows = &table{"repeats", []string{"callback_id", "times"},
+	" ON CONFLICT (callback_id) DO UPDATE SET times = repeats.times + excluded.times"}
+
+// repeatsOf is the SQL for how often the callback with an id came again.
+func repeatsOf(id string) string {
+	return "COALESCE((SELECT times FROM repeats WHERE repeats.callback_id = " + id + "), 0)"
 }
 
 type hourKey struct {
@@ -59,8 +69,8 @@ func (c *tally) add(more tally) {
 }
 
 func (c *tally) write(t *tx) error {
-	for id, times := range c.repeats {
-		t.later(`UPDATE callbacks SET repeats = repeats + ? WHERE id IN (...)`, times, id)
+	for _, id := range slices.Sorted(maps.Keys(c.repeats)) {
+		t.insert(repeatRows, id, int64(c.repeats[id]))
 	}
 	for key, counted := range c.hours {
 		t.run(`INSERT INTO callback_counts (hour, source, outcome, callbacks) VALUES ($1, $2, $3, $4)

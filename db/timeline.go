@@ -42,8 +42,8 @@ var strands = []strand{
 	lastAsked,
 	{
 		func(order *orderRow) *selection {
-			return selecting(`SELECT m.id, m.observed_at, m.origin, m.said, m.outcome, m.callback_id, m.detail, c.repeats, p.state
-				FROM observations m LEFT JOIN callbacks c ON c.id = m.callback_id LEFT JOIN payments p ON p.id = m.subject_id`).
+			return selecting(`SELECT m.id, m.observed_at, m.origin, m.said, m.outcome, m.callback_id, m.detail, `+repeatsOf("m.callback_id")+`,
+				p.state FROM observations m LEFT JOIN payments p ON p.id = m.subject_id`).
 				where(`m.subject_id IN (SELECT id FROM payments WHERE order_id = ? UNION ALL SELECT id FROM orders WHERE id = ?)`, order.id, order.id)
 		},
 		func(rows *sql.Rows, m *Moment) error {
@@ -56,7 +56,7 @@ var strands = []strand{
 	},
 	{
 		func(order *orderRow) *selection {
-			return selecting(`SELECT id, received_at, origin, outcome, source, detail, repeats FROM callbacks m`).
+			return selecting(`SELECT id, received_at, origin, outcome, source, detail, `+repeatsOf("m.id")+` FROM callbacks m`).
 				where("merchant = ? AND order_ref = ? AND "+unbooked, order.Merchant, order.Ref)
 		},
 		func(rows *sql.Rows, m *Moment) error {

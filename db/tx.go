@@ -1,9 +1,7 @@
 package db
 
 import (
-	"bytes"
 	"database/sql"
-	"encoding/json"
 	"fmt"
 	"time"
 )
@@ -24,14 +22,10 @@ type tx struct {
 
 	pending
 	workingSet
-
-	scratch bytes.Buffer
-	encoder *json.Encoder
 }
 
 func newTx(session *session, dialect *dialect) *tx {
 	t := &tx{session: session, dialect: dialect, now: time.Now().UTC().Truncate(time.Millisecond)}
-	t.encoder = json.NewEncoder(&t.scratch)
 	t.load(`SELECT last_id, EXISTS (SELECT 1 FROM held) FROM ledger`, nil, func(rows *sql.Rows) error {
 		return rows.Scan(&t.firstID, &t.anyHeld)
 	})

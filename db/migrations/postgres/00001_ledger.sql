@@ -38,7 +38,7 @@ CREATE TABLE payments (
 );
 CREATE INDEX payments_by_va_number ON payments (va_number, id) WHERE va_number IS NOT NULL;
 CREATE INDEX payments_by_rrn ON payments (rrn, id) WHERE rrn IS NOT NULL;
-CREATE INDEX payments_by_amount ON payments ((paid_at / 3600000), amount, id) WHERE paid_at IS NOT NULL;
+CREATE INDEX payments_by_amount ON payments ((paid_at / 3600000), (id / 4096), amount, id) WHERE paid_at IS NOT NULL;
 CREATE INDEX payments_by_order ON payments (order_id, id);
 
 CREATE TABLE payment_names (
@@ -76,13 +76,17 @@ CREATE TABLE callbacks (
     order_ref   TEXT COLLATE "C",
     detail      TEXT COLLATE "C",
     received_at BIGINT NOT NULL,
-    repeats     BIGINT NOT NULL DEFAULT 0,
     service     TEXT COLLATE "C",
     header      TEXT COLLATE "C",
     body        BYTEA
 );
 CREATE INDEX callbacks_by_outcome ON callbacks (outcome, id) WHERE outcome <> 'applied' AND outcome <> 'stale';
 CREATE INDEX callbacks_by_order ON callbacks (order_ref, merchant, id) WHERE outcome <> 'applied' AND outcome <> 'stale';
+
+CREATE TABLE repeats (
+    callback_id BIGINT PRIMARY KEY,
+    times       BIGINT NOT NULL
+);
 
 CREATE TABLE held (
     source      TEXT COLLATE "C" NOT NULL,

@@ -35,7 +35,7 @@ CREATE TABLE payments (
 ) STRICT;
 CREATE INDEX payments_by_va_number ON payments (va_number) WHERE va_number IS NOT NULL;
 CREATE INDEX payments_by_rrn ON payments (rrn) WHERE rrn IS NOT NULL;
-CREATE INDEX payments_by_amount ON payments ((paid_at / 3600000), amount) WHERE paid_at IS NOT NULL;
+CREATE INDEX payments_by_amount ON payments ((paid_at / 3600000), (id / 4096), amount) WHERE paid_at IS NOT NULL;
 CREATE INDEX payments_by_order ON payments (order_id);
 
 -- Each of a provider's ids binds one payment, and so one order.
@@ -78,7 +78,6 @@ CREATE TABLE callbacks (
     order_ref   TEXT,
     detail      TEXT,
     received_at INTEGER NOT NULL,
-    repeats     INTEGER NOT NULL DEFAULT 0,
     service     TEXT,
     header      TEXT,
     body        BLOB
@@ -86,6 +85,12 @@ CREATE TABLE callbacks (
 -- These two leave out the usual outcomes, which are found through observations and then cost no index entry.
 CREATE INDEX callbacks_by_outcome ON callbacks (outcome) WHERE outcome <> 'applied' AND outcome <> 'stale';
 CREATE INDEX callbacks_by_order ON callbacks (merchant, order_ref) WHERE outcome <> 'applied' AND outcome <> 'stale';
+
+-- How often a stored callback came again. The rows are narrow, so that many counts share a page.
+CREATE TABLE repeats (
+    callback_id INTEGER PRIMARY KEY,
+    times       INTEGER NOT NULL
+) STRICT;
 
 -- Observations that wait for their payment, once under each id that could release them.
 CREATE TABLE held (
