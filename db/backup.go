@@ -13,14 +13,11 @@ import (
 	"github.com/gofrs/flock"
 )
 
-// IsFile reports whether a ledger's location is an SQLite file.
-func IsFile(location string) bool { return !IsPostgres(location) }
-
-var errNotAFile = errors.New("this is for SQLite; PostgreSQL has pg_dump and pg_restore")
+var errNotAFile = errors.New("this is for SQLite; PostgreSQL has pg_dump and pg_restore, to be followed by `sekali restore --mark`")
 
 // Reserve keeps any other server or restore away from an SQLite file until release is called or the process dies.
 func Reserve(ctx context.Context, location string) (release func() error, err error) {
-	if !IsFile(location) {
+	if IsPostgres(location) {
 		return func() error { return nil }, nil
 	}
 	lock := flock.New(realPath(location) + ".lock")
@@ -56,7 +53,7 @@ type Copy struct {
 // Backup writes one state of the ledger to a new file, while others go on writing to it. The file appears only once it
 // is checked and synced.
 func Backup(ctx context.Context, location, path string) (Copy, error) {
-	if !IsFile(location) {
+	if IsPostgres(location) {
 		return Copy{}, errNotAFile
 	}
 	if _, err := os.Lstat(path); err == nil {

@@ -1,6 +1,11 @@
 package db
 
 import (
+	"context"
+	"database/sql"
+	"errors"
+	"time"
+
 	"github.com/sekali/sekali/statemachine"
 )
 
@@ -47,3 +52,43 @@ func (s *Store) SetAlert(alert Alert, detail string) error {
 		return nil
 	})
 }
+
+// Vitals are the figures that monitoring watches.
+type Vitals struct {
+	Bytes int64
+	// OpenExceptions counts by merchant and kind, and Unconfirmed by source.
+	OpenExceptions map[string]map[statemachine.ExceptionKind]int
+	Unconfirmed    map[string]int
+}
+
+// Vitals reads them for the merchants. Its time grows with the work that is waiting, not with the ledger.
+func (s *Store) Vitals(ctx context.Context, merchants []string) (Vitals, error) {
+	v := Vitals{OpenExceptions: map[string]map[statemachine.ExceptionKind]int{}, Unconfirmed: map[string]int{}}
+	size := `SELECT page_count * page_size FROM pragma_page_count, pragma_page_size`
+	if s.writer.dialect.shared {
+		size = `SELECT pg_database_size(current_database())`
+	}
+	err := errors.Join(
+		read(ctx, s.reads, size, nil, func(rows *sql.Rows) error { return rows.Scan(&v.Bytes) }),
+		countBy(ctx, s.reads, v.Unconfirmed, `SELECT source, COUNT(*) FROM confirmations GROUP BY source`),
+	)
+	for _, merchant := range merchants {
+		v.OpenExceptions[merchant] = map[statemachine.ExceptionKind]int{}
+		err = errors.Join(err, countBy(ctx, s.reads, v.OpenExceptions[merchant],
+			`SELECT kind, COUNT(*) FROM exceptions WHERE merchant = $1 AND status = 'open' GROUP BY kind`, merchant))
+	}
+	return v, err
+}
+
+func countBy[K ~string](ctx context.Context, from reader, counts map[K]int, query string, args ...any) error {
+	return read(ctx, from, query, args, func(rows *sql.Rows) error {
+		var key K
+		var count int
+		err := rows.Scan(&key, &count)
+		counts[key] = count
+		return err
+	})
+}
+
+// TimeCommits has the writer say how long each commit that changed something took.
+func (s *Store) TimeCommits(report func(time.Duration)) { s.writer.timer.Store(&report) }

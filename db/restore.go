@@ -27,7 +27,7 @@ type Restored struct {
 
 // Restore puts a checked copy of a backup in the ledger's place. New ids start past any that the lost ledger gave out.
 func Restore(ctx context.Context, location, backup string) (done Restored, err error) {
-	if !IsFile(location) {
+	if IsPostgres(location) {
 		return done, errNotAFile
 	}
 	location = realPath(location)
@@ -48,6 +48,10 @@ func Restore(ctx context.Context, location, backup string) (done Restored, err e
 	if done.FeedCursor, err = skipIDs(ctx, fresh, reached); err != nil {
 		return done, err
 	}
+	// Only the main file is moved into place, and SQLite does not report a last checkpoint that failed.
+	if _, err := os.Stat(fresh + "-wal"); err == nil {
+		return done, errors.New("the restored copy could not be completed: is the disk full?")
+	}
 	if done.Replaced, err = setAside(location); err != nil {
 		return done, err
 	}
@@ -55,9 +59,20 @@ func Restore(ctx context.Context, location, backup string) (done Restored, err e
 	return done, renameDurably(fresh, location)
 }
 
+// MarkRestored does to the ids of a ledger that was put back by other means what Restore does, and returns the last
+// place in the feed that it knows.
+func MarkRestored(ctx context.Context, location string) (feedCursor int64, err error) {
+	release, err := Reserve(ctx, location)
+	if err != nil {
+		return 0, err
+	}
+	feedCursor, err = skipIDs(ctx, location, 0)
+	return feedCursor, errors.Join(err, release())
+}
+
 // skipIDs moves a ledger's counter far past reached, and returns where it stood.
-func skipIDs(ctx context.Context, path string, reached int64) (lastKept int64, err error) {
-	store, err := Open(ctx, path)
+func skipIDs(ctx context.Context, location string, reached int64) (lastKept int64, err error) {
+	store, err := Open(ctx, location)
 	if err != nil {
 		return 0, err
 	}
@@ -67,14 +82,7 @@ func skipIDs(ctx context.Context, path string, reached int64) (lastKept int64, e
 		t.exec(`INSERT INTO lost_spans (last_kept, resumed_at) VALUES ($1, $2)`, lastKept, t.lastID)
 		return nil
 	})
-	if err = errors.Join(err, store.Close()); err != nil {
-		return 0, err
-	}
-	// Only the main file is moved into place, and SQLite does not report a last checkpoint that failed.
-	if _, err := os.Stat(path + "-wal"); err == nil {
-		return 0, errors.New("the restored copy could not be completed: is the disk full?")
-	}
-	return lastKept, nil
+	return lastKept, errors.Join(err, store.Close())
 }
 
 // setAside renames a database together with its write-ahead log, which may hold its last commits.

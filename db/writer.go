@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 )
 
@@ -51,6 +52,7 @@ type writer struct {
 	stopped chan struct{}
 	// checkpoints is nil where the database makes its own.
 	checkpoints *checkpointer
+	timer       atomic.Pointer[func(time.Duration)]
 
 	mu       sync.RWMutex
 	closed   bool
@@ -214,6 +216,7 @@ func (w *writer) attempt(batch []*job) (spoiler int, err error) {
 
 // commit runs the jobs and ends the transaction. Spoiler is the job that was refused after it had made changes, or -1.
 func (w *writer) commit(t *tx, batch []*job) (spoiler int, err error) {
+	began := time.Now()
 	spoiler = t.runAll(batch)
 	if spoiler >= 0 && t.err == nil {
 		if err := w.session.rollback(); err != nil {
@@ -226,6 +229,9 @@ func (w *writer) commit(t *tx, batch []*job) (spoiler int, err error) {
 		w.failing = true
 		w.hangUp()
 		return -1, t.err
+	}
+	if timer := w.timer.Load(); timer != nil && t.changes > 0 {
+		(*timer)(time.Since(began))
 	}
 	w.tally.add(t.tally)
 	w.wake(t.topics)

@@ -122,3 +122,16 @@ func TestBackupAndRestoreDestroyNothing(t *testing.T) {
 	equal(t, "events", len(n.events()), 1)
 	equal(t, "a cursor from the lost span", n.call(http.MethodGet, "/v1/events?after="+lostCursor, "").status, http.StatusGone)
 }
+
+func TestADatabasePutBackByOtherMeansCanBeMarked(t *testing.T) {
+	t.Parallel()
+	n := serve(t, baseConfig)
+	n.pay(1)
+	kept := n.feedEnd()
+	n.stop()
+	n.run("restore", "--mark")
+	n.start()
+	n.pay(2)
+	equal(t, "events past a cursor that was kept", len(get[struct{ Events []event }](n, "/v1/events?after="+kept).Events), 1)
+	equal(t, "a cursor that was not", n.call(http.MethodGet, "/v1/events?after="+kept+"000", "").status, http.StatusGone)
+}

@@ -17,6 +17,7 @@ import (
 
 	"github.com/sekali/sekali/callbacks/providers"
 	"github.com/sekali/sekali/db"
+	"github.com/sekali/sekali/internal/metrics"
 )
 
 // Config is a checked configuration. A field tagged secret has had its env: or file: resolved.
@@ -65,6 +66,8 @@ type Source struct {
 
 	// Name is its key under sources.
 	Name string `toml:"-"`
+	// Metrics is set by the service that serves it.
+	Metrics *metrics.Source `toml:"-" validate:"-"`
 	// Allowed is nil where any address may call.
 	Allowed Networks `toml:"-"`
 	// Ledger holds the rules by which its payments find their orders.

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/gofiber/fiber/v2"
+	"github.com/gofiber/fiber/v2/middleware/adaptor"
 
 	"github.com/sekali/sekali/signatures"
 )
@@ -12,6 +13,7 @@ import (
 // Admin returns the app that the shop and its monitoring call.
 func (s *Server) Admin() *fiber.App {
 	app := s.newApp(s.sendProblem)
+	app.Get("/metrics", adaptor.HTTPHandler(s.Metrics))
 	app.Get("/healthz", func(c *fiber.Ctx) error { return c.SendString("ok\n") })
 	app.Get("/readyz", func(c *fiber.Ctx) error {
 		if err := s.Ready(); err != nil {

@@ -40,13 +40,15 @@ func (s *Server) receive(c *fiber.Ctx) error {
 		c.Set("Allow", http.MethodPost)
 		return fiber.ErrMethodNotAllowed
 	}
+	received := time.Now()
 	header := http.Header{}
 	c.Request().Header.VisitAll(func(name, value []byte) { header.Add(string(name), string(value)) })
 	// The body is taken as it came: a proof covers those bytes, and inflating them has no bound.
 	outcome, reply := s.Pipeline.Receive(source, &providers.Request{
 		Path: cmp.Or(source.PublicPath, path), Query: string(c.Request().URI().QueryString()), Service: service,
-		Header: header, Body: c.BodyRaw(), ReceivedAt: time.Now(), From: Sender(c, cfg.Proxies),
+		Header: header, Body: c.BodyRaw(), ReceivedAt: received, From: Sender(c, cfg.Proxies),
 	})
+	source.Metrics.Answered(outcome, reply.Status, time.Since(received))
 	return sendReply(c, outcome, reply)
 }
 

@@ -4,6 +4,7 @@ package server
 import (
 	"errors"
 	"io"
+	"net/http"
 	"time"
 
 	"github.com/gofiber/fiber/v2"
@@ -31,7 +32,8 @@ type Server struct {
 	Pipeline *callbacks.Pipeline
 	Log      zerolog.Logger
 	// Ready returns nil if a callback could be stored now.
-	Ready func() error
+	Ready   func() error
+	Metrics http.Handler
 	// Refused counts the API's 409s and 422s.
 	Refused Refused
 }

@@ -17,7 +17,7 @@ const megabyte = 1 << 20
 // freeDisk returns the bytes left beside the database. They are not known for one on another server.
 func (s *Service) freeDisk() (free uint64, known bool) {
 	location := s.config.Load().Database
-	if !db.IsFile(location) {
+	if db.IsPostgres(location) {
 		return 0, false
 	}
 	free, err := freeSpace(filepath.Dir(location))

@@ -24,5 +24,8 @@ func (s *Service) Reload(cfg *config.Config) {
 
 // use has new requests served by a configuration.
 func (s *Service) use(cfg *config.Config) {
+	for name, source := range cfg.Sources {
+		source.Metrics = s.metrics.Source(name)
+	}
 	s.config.Store(cfg)
 }

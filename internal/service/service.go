@@ -17,6 +17,7 @@ import (
 	"github.com/sekali/sekali/callbacks"
 	"github.com/sekali/sekali/db"
 	"github.com/sekali/sekali/internal/config"
+	"github.com/sekali/sekali/internal/metrics"
 	"github.com/sekali/sekali/internal/server"
 )
 
@@ -32,6 +33,8 @@ type Service struct {
 	config    atomic.Pointer[config.Config]
 	log       zerolog.Logger
 	pipeline  *callbacks.Pipeline
+	handlers  *server.Server
+	metrics   *metrics.Metrics
 	listeners []listener
 	failed    chan error
 	release   func() error
@@ -62,6 +65,8 @@ func Start(ctx context.Context, cfg *config.Config, log zerolog.Logger) (*Servic
 		Store: store, log: log, pipeline: callbacks.NewPipeline(store, log), failed: make(chan error, 2),
 		release: release, alerting: map[db.Alert]bool{},
 	}
+	s.metrics = metrics.New(s.report)
+	store.TimeCommits(s.metrics.Committed)
 	s.use(cfg)
 	if err := s.open(cfg); err != nil {
 		return nil, errors.Join(err, s.Stop())
@@ -79,12 +84,14 @@ func (s *Service) open(cfg *config.Config) (err error) {
 	if err := s.Store.Enrol(cfg.LedgerDestinations()...); err != nil {
 		return err
 	}
-	handlers := &server.Server{Config: s.config.Load, Store: s.Store, Pipeline: s.pipeline, Log: s.log, Ready: s.ready}
+	s.handlers = &server.Server{
+		Config: s.config.Load, Store: s.Store, Pipeline: s.pipeline, Log: s.log, Ready: s.ready, Metrics: s.metrics.Handler(),
+	}
 	secure := s.tlsConfig(&cfg.TLS)
-	if s.HooksAddress, err = s.listen(cfg.Listen, handlers.Hooks(), secure); err != nil {
+	if s.HooksAddress, err = s.listen(cfg.Listen, s.handlers.Hooks(), secure); err != nil {
 		return fmt.Errorf("listen: %w", err)
 	}
-	if s.AdminAddress, err = s.listen(cfg.AdminListen, handlers.Admin(), nil); err != nil {
+	if s.AdminAddress, err = s.listen(cfg.AdminListen, s.handlers.Admin(), nil); err != nil {
 		return fmt.Errorf("admin_listen: %w", err)
 	}
 	orderCertificates(secure, cfg.TLS.Domains)

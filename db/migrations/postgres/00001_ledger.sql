@@ -195,6 +195,10 @@ CREATE TABLE pruned (
 );
 INSERT INTO pruned (through_id) VALUES (0);
 
+CREATE TABLE spared (
+    id BIGINT PRIMARY KEY
+);
+
 CREATE TABLE lookups (
     order_id      BIGINT NOT NULL,
     source        TEXT COLLATE "C" NOT NULL,

@@ -209,6 +209,11 @@ CREATE TABLE pruned (
 ) STRICT;
 INSERT INTO pruned (through_id) VALUES (0);
 
+-- The callbacks that retention passed over, because their bodies were still needed.
+CREATE TABLE spared (
+    id INTEGER PRIMARY KEY
+) STRICT;
+
 -- When an order is next looked up at a source (never, where due_at is null), and what was last said there.
 CREATE TABLE lookups (
     order_id      INTEGER NOT NULL,
