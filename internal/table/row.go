@@ -14,7 +14,7 @@ const sheetDigits = 15
 
 var (
 	scientific = regexp.MustCompile(`^\d([.,]\d+[eE]\+?|[eE]\+)\d+$`)
-	totalLabel = regexp.MustCompile(`(?i)^(grand ?|sub[ -]?)?(totals?|jumlah|sum)( [\pL ()]*)?:?$`)
+	totalLabel = regexp.MustCompile(`(?i)^(grand ?|sub[ -]?)?(totals?|jumlah|sum)( [\pL ()]*)?:?( ?\(?\d+ \pL+\)?)?$`)
 )
 
 // A Row is one data row. Its methods take a column's key, and read a column that the file lacks as empty.
@@ -28,8 +28,10 @@ type Row struct {
 }
 
 // IsTotal reports whether the row's first filled cell is a label such as "Total". Such rows are the caller's to skip.
-func (r Row) IsTotal() bool {
-	label := firstFilled(r.record.cells)
+func (r Row) IsTotal() bool { return IsTotalLabel(firstFilled(r.record.cells)) }
+
+// IsTotalLabel reports whether the text is such as "Total", "Jumlah:" or "Grand total (25 orders)".
+func IsTotalLabel(label string) bool {
 	return label != "" && strings.IndexByte("gstjGSTJ", label[0]) >= 0 && totalLabel.MatchString(label)
 }
 
@@ -80,7 +82,7 @@ func (r Row) ID(key string) (text string, damaged bool) {
 func (r Row) Amount(key string, currency money.Currency) (amount money.Amount, present bool, err error) {
 	text, numeric := r.cell(key)
 	switch {
-	case standsForEmpty(text):
+	case StandsForEmpty(text):
 		return 0, false, nil
 	case numeric:
 		amount, err = numericAmount(text, currency)
@@ -97,7 +99,7 @@ func (r Row) Amount(key string, currency money.Currency) (amount money.Amount, p
 // none. An empty cell gives the zero time.
 func (r Row) Time(key string, zone *time.Location) (time.Time, error) {
 	text, numeric := r.cell(key)
-	if standsForEmpty(text) {
+	if StandsForEmpty(text) {
 		return time.Time{}, nil
 	}
 	moment, err := r.file.dates.parse(text, zone, numeric && r.file.book.date1904)
@@ -116,7 +118,8 @@ func (r Row) Errorf(key, format string, args ...any) error {
 	return fmt.Errorf("line %d, column %.60q: %w", r.Line, heading, fmt.Errorf(format, args...))
 }
 
-// standsForEmpty knows what exports put where there is no amount or date.
-func standsForEmpty(text string) bool {
-	return text == "" || text == "-" || text == `\N` || strings.EqualFold(text, "null") || strings.EqualFold(text, "n/a")
+// StandsForEmpty knows what exports put where there is no value.
+func StandsForEmpty(text string) bool {
+	return text == "" || text == "-" || text == `\N` || strings.EqualFold(text, "null") || strings.EqualFold(text, "n/a") ||
+		strings.HasPrefix(text, "0000-00-00")
 }
