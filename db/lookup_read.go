@@ -152,6 +152,9 @@ func scanListedOrder(rows *sql.Rows) (*orderRow, int64, error) {
 	return order, order.id, err
 }
 
+// LastAsked is the What of the moment that shows an order's latest look-up at a source.
+const LastAsked = "last asked"
+
 // lastAsked shows in a timeline the latest round of questions at each source. Its repeats are the rounds before it.
 var lastAsked = strand{
 	func(order *orderRow) *selection {
@@ -159,7 +162,7 @@ var lastAsked = strand{
 			where("order_id = ? AND id IS NOT NULL", order.id)
 	},
 	func(rows *sql.Rows, m *Moment) error {
-		m.Kind, m.What = string(FromLookup), "last asked"
+		m.Kind, m.What = string(FromLookup), LastAsked
 		return rows.Scan(&m.id, timeColumn(&m.At), &m.Source, &m.Outcome, &m.Detail, &m.Repeats)
 	},
 }

@@ -37,7 +37,9 @@ var timelineListing = listing[db.Moment]{
 	name:   "timeline",
 	header: []any{"TIME", "KIND", "WHAT", "OUTCOME", "PAYMENT", "DETAIL"},
 	row: func(m db.Moment) []any {
-		if m.Repeats > 0 {
+		if m.Repeats > 0 && m.What == db.LastAsked {
+			m.Outcome += fmt.Sprintf(" (asked %d times)", m.Repeats+1)
+		} else if m.Repeats > 0 {
 			m.Outcome += fmt.Sprintf(" (+%d duplicate)", m.Repeats)
 		}
 		return []any{m.At, m.Kind, m.What, m.Outcome, m.PaymentID, m.Detail}
