@@ -3,6 +3,7 @@ package db
 import (
 	"context"
 	"database/sql"
+	"errors"
 	"time"
 )
 
@@ -28,22 +29,18 @@ type pruning struct {
 }
 
 // PruneBodies removes the body and headers of callbacks and look-ups received before a time, unless they are still
-// needed. Their rows stay, as do keys, orders, payments and events.
-func (s *Store) PruneBodies(ctx context.Context, before time.Time) error {
+// needed, such as by one of the named destinations that relay them. Their rows stay, as do keys, orders and events.
+func (s *Store) PruneBodies(ctx context.Context, before time.Time, relays ...string) error {
 	p := &pruning{Store: s, before: before, needed: map[int64]bool{}}
 	var through int64
 	err := s.snapshot(ctx, func(from reader) error {
 		err := read(ctx, from, `SELECT through_id, last_id FROM pruned, ledger`, nil,
 			func(rows *sql.Rows) error { return rows.Scan(&through, &p.lastID) })
-		if err != nil {
-			return err
+		err = errors.Join(err, read(ctx, from, awaitedBodies, nil, p.need))
+		for _, destination := range relays {
+			err = errors.Join(err, read(ctx, from, unrelayedBodies, []any{destination}, p.need))
 		}
-		return read(ctx, from, neededBodies, nil, func(rows *sql.Rows) error {
-			var id int64
-			err := rows.Scan(nullable(&id))
-			p.needed[id] = true
-			return err
-		})
+		return err
 	})
 	if err == nil {
 		err = p.walk(ctx, `spared m JOIN callbacks c ON c.id = m.id`, "m.id", 0)
@@ -54,9 +51,19 @@ func (s *Store) PruneBodies(ctx context.Context, before time.Time) error {
 	return err
 }
 
-const neededBodies = `SELECT callback_id FROM held
+const awaitedBodies = `SELECT callback_id FROM held
 	UNION ALL SELECT callback_id FROM confirmations
 	UNION ALL SELECT callback_id FROM exceptions WHERE resolved_at IS NULL`
+
+const unrelayedBodies = `SELECT (SELECT callback_id FROM events WHERE id = q.event_id) FROM deliveries q WHERE q.destination = $1
+	UNION ALL SELECT e.callback_id FROM destinations d CROSS JOIN events e WHERE d.name = $1 AND e.merchant = d.merchant AND e.id > d.read_to`
+
+func (p *pruning) need(rows *sql.Rows) error {
+	var id int64
+	err := rows.Scan(nullable(&id))
+	p.needed[id] = true
+	return err
+}
 
 // walk prunes the callbacks of a table past an id, up to the first that is too young.
 func (p *pruning) walk(ctx context.Context, table, id string, after int64) (err error) {

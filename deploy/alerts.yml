@@ -18,6 +18,11 @@ groups:
         for: 10m
         labels: {severity: page}
         annotations: {summary: "Every callback to {{ $labels.source }} is rejected: was its key changed?"}
+      - alert: SekaliDeliveriesLate
+        expr: sekali_delivery_oldest_age_seconds > 900
+        for: 5m
+        labels: {severity: page}
+        annotations: {summary: "{{ $labels.destination }} has not taken an event for a quarter of an hour."}
       - alert: SekaliLowDisk
         expr: sekali_disk_free_bytes < 1e9 or predict_linear(sekali_disk_free_bytes[6h], 86400) < 0
         for: 15m

@@ -135,3 +135,24 @@ func TestADatabasePutBackByOtherMeansCanBeMarked(t *testing.T) {
 	equal(t, "events past a cursor that was kept", len(get[struct{ Events []event }](n, "/v1/events?after="+kept).Events), 1)
 	equal(t, "a cursor that was not", n.call(http.MethodGet, "/v1/events?after="+kept+"000", "").status, http.StatusGone)
 }
+
+func TestDeliveriesGoOnAfterARestore(t *testing.T) {
+	t.Parallel()
+	testenv.OnlyOnSQLite(t)
+	ids := make(chan string, 100)
+	shop := fake(t, http.HandlerFunc(func(_ http.ResponseWriter, req *http.Request) { ids <- req.Header.Get("Webhook-Id") }))
+	n := serve(t, baseConfig+destinationAt(shop))
+	delivered := func(number int64) string {
+		n.pay(number)
+		want := n.eventIDs()[fmt.Sprint("INV-", number)]
+		eventually(t, "the event is delivered", func() bool { return len(ids) > 0 && <-ids == want })
+		return want
+	}
+	delivered(1)
+	n.run("backup", "copy.db")
+	lost := delivered(2)
+	n.stop()
+	n.run("restore", "copy.db")
+	n.start()
+	equal(t, "the recovered event's id", delivered(2), lost)
+}

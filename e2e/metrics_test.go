@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/sekali/sekali/db"
@@ -24,6 +25,11 @@ func (n *node) postUnreadable() {
 	callback.Body = []byte("not understood")
 	_, outcome := n.post("xendit", callback)
 	equal(n.t, "outcome", outcome, "unreadable")
+}
+
+func destinationAt(url string) string {
+	return "[destinations.app]\nmerchant = 'shop'\nurl = '" + url + "'\nretry_after = [" + strings.Repeat("'200ms', ", 300) + "]\n" +
+		"secrets = ['whsec_MDEyMzQ1Njc4OWFiY2RlZjAxMjM0NTY3ODlhYmNkZWY=']\n"
 }
 
 func TestMetricsCountWhatHappenedAndOutlastAReload(t *testing.T) {
@@ -57,7 +63,7 @@ func TestMetricsCountWhatHappenedAndOutlastAReload(t *testing.T) {
 func TestTheManualAndTheAlertRulesNameTheRealMetrics(t *testing.T) {
 	t.Parallel()
 	testenv.OnlyOnSQLite(t)
-	n := newNode(t, "[tls]\ncert_file = \"cert.pem\"\nkey_file = \"key.pem\"\n"+baseConfig)
+	n := newNode(t, "[tls]\ncert_file = \"cert.pem\"\nkey_file = \"key.pem\"\n"+baseConfig+destinationAt("{{nowhere}}"))
 	trusted := n.writeCertificate()
 	n.start()
 	equal(t, "callback", n.payOverTLS(&tls.Config{RootCAs: trusted}), nil)
@@ -94,4 +100,31 @@ func TestRetentionPrunesBodiesAndKeepsKeys(t *testing.T) {
 	equal(t, "rejected", len(n.rejected("midtrans")), 0)
 	equal(t, "a late duplicate", n.pay(1), "duplicate")
 	equal(t, "amount", n.order("INV-1").AmountPaid, "10000.00")
+}
+
+func TestABodyIsKeptUntilItIsRelayed(t *testing.T) {
+	t.Parallel()
+	var open atomic.Bool
+	shop := fake(t, http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		if !open.Load() {
+			w.WriteHeader(http.StatusServiceUnavailable)
+		}
+	}))
+	relay, _, _ := strings.Cut(destinationAt(shop), "secrets")
+	n := serve(t, "[retention]\nbodies = '1ms'\ndelivery_tries = '1ms'\n"+baseConfig+relay+"format = 'original'\n")
+	n.pay(1)
+	n.send("other-midtrans", notice("INV-2", "t2", statemachine.Paid, 10000))
+	pruned := func(source string) bool {
+		return decode[struct{ Callbacks []db.Callback }](t, n.run("callbacks", "list", "--source", source, "--json")).Callbacks[0].Pruned
+	}
+	eventually(t, "a later body, which is owed to nobody, is pruned", func() bool { return pruned("other-midtrans") })
+	equal(t, "pruned while it is owed", pruned("midtrans"), false)
+	contains(t, n.scrape(), `sekali_delivery_backlog{destination="app"} 1`+"\n")
+
+	open.Store(true)
+	eventually(t, "it is pruned", func() bool { return pruned("midtrans") })
+	contains(t, n.scrape(), `sekali_delivery_backlog{destination="app"} 0`+"\n", `sekali_delivery_oldest_age_seconds{destination="app"} 0`+"\n")
+	eventually(t, "its tries are pruned", func() bool {
+		return !strings.Contains(n.call(http.MethodGet, orderPath("INV-1")+"/timeline", "").body, `"delivery"`)
+	})
 }

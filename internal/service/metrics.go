@@ -2,9 +2,11 @@ package service
 
 import (
 	"context"
+	"errors"
 	"os"
 	"time"
 
+	"github.com/sekali/sekali/db"
 	"github.com/sekali/sekali/internal/config"
 	"github.com/sekali/sekali/internal/metrics"
 	"github.com/sekali/sekali/orderref/reconcile"
@@ -36,12 +38,35 @@ func (s *Service) report(report metrics.Report) {
 
 	ctx, cancel := context.WithTimeout(context.Background(), scrapeWait)
 	defer cancel()
-	up := 1.0
-	if err := s.reportLedger(ctx, cfg, report); err != nil {
+	err := errors.Join(s.reportLedger(ctx, cfg, report), s.reportDeliveries(ctx, cfg, report))
+	if err != nil {
 		s.log.Error().Err(err).Msg("the database could not be read for metrics")
-		up = 0
 	}
-	report(metrics.DatabaseUp, up)
+	report(metrics.DatabaseUp, oneIf(err == nil))
+}
+
+func oneIf(holds bool) float64 {
+	if holds {
+		return 1
+	}
+	return 0
+}
+
+func (s *Service) reportDeliveries(ctx context.Context, cfg *config.Config, report metrics.Report) error {
+	states, err := s.Store.DestinationStates(ctx, cfg.DestinationNames())
+	if err != nil {
+		return err
+	}
+	for _, d := range states {
+		var age time.Duration
+		if !d.Oldest.IsZero() {
+			age = time.Since(d.Oldest)
+		}
+		report(metrics.Backlog, float64(d.Backlog), d.Name)
+		report(metrics.BacklogAge, age.Seconds(), d.Name)
+		report(metrics.DestinationUp, oneIf(d.State == db.DestinationUp), d.Name)
+	}
+	return nil
 }
 
 func (s *Service) reportLedger(ctx context.Context, cfg *config.Config, report metrics.Report) error {

@@ -13,7 +13,7 @@ func (s *Service) Reload(cfg *config.Config) {
 		s.log.Warn().Strs("keys", fixed).Msg("these keys change only at a restart")
 	}
 	if err := s.Store.Enrol(cfg.LedgerDestinations()...); err != nil {
-		s.log.Error().Err(err).Msg("the configuration is not reloaded, since its destinations cannot be recorded")
+		s.log.Error().Err(err).Msg("reload refused; its destinations cannot be recorded")
 		return
 	}
 	s.use(cfg)

@@ -19,7 +19,7 @@ func (s *Service) startWorkers(cfg *config.Config) (stop func()) {
 	}
 	workers.Go(func() { s.sweep(ctx, "flag callbacks held too long", 30*time.Second, s.Store.FlagOverdue) })
 	workers.Go(func() { s.sweep(ctx, "flag lost gateway answers", time.Second, s.Store.FlagUnknownAttempts) })
-	workers.Go(func() { s.retain(ctx, cfg.Retention) })
+	workers.Go(func() { s.retain(ctx, cfg) })
 	workers.Go(func() { s.pipeline.StoreRejections(ctx, cfg) })
 	workers.Go(func() {
 		s.sweep(ctx, "review alerts", 5*time.Second, func(now time.Time) (bool, error) { return false, s.reviewAlerts(ctx, cfg, now) })
