@@ -53,7 +53,9 @@ func (t *tx) enterTrusted(e *entry, p, rival *paymentRow, o *statemachine.Observ
 			return t.conflict(e, p, problem)
 		}
 		if p.Awaits(o) {
-			return t.hold(e, o)
+			result := t.hold(e, o)
+			result.OrderRef = t.orderByID(p.orderID).Ref // a refund seldom names it
+			return result
 		}
 		if key, taken := p.keysTaken(o); taken && !p.LearnsFrom(o) && len(with) == 0 {
 			e.repeats = key.callbackID

@@ -140,6 +140,16 @@ func TestOnlyMoneyHeldForAnHourIsFlagged(t *testing.T) {
 	d.expect("released", d.openKinds(), "[]")
 }
 
+func TestARefundThatWaitsOnAKnownPaymentShowsOnItsOrder(t *testing.T) {
+	t.Parallel()
+	d := newDesk(t)
+	d.send(statusFact("A", statemachine.Pending, 100, "t1"), refundFact("r", 30, "t1"))
+	d.flagAfter(HeldTooLong)
+	timeline, err := d.Timeline(t.Context(), "shop", "A", Page{Newest: true})
+	d.must(err)
+	d.expect("the latest entries", []string{timeline.Items[0].What, timeline.Items[1].Outcome}, "[unconfirmed held]")
+}
+
 func TestASourcesRulesShapeItsOrders(t *testing.T) {
 	t.Parallel()
 	d := newDesk(t)
