@@ -45,7 +45,7 @@ func deniedFact() fact {
 func TestTheProvidersAnswerIsWhatIsFolded(t *testing.T) {
 	t.Parallel()
 	paid, denied := paidFact("A", 100, "t1"), deniedFact()
-	refunded := refundFact("r", 30, "t1")
+	refunded := refundFact(30, "t1")
 	refunded.Ref, refunded.Amount = "A", 100
 	for name, c := range map[string]struct {
 		before        []fact
@@ -63,7 +63,7 @@ func TestTheProvidersAnswerIsWhatIsFolded(t *testing.T) {
 		"its reversal came first":      {[]fact{denied}, paid, denied, true, "reversed 0-0 in 1"},
 		"a reversal is forged":         {[]fact{paid}, denied, paid, false, "paid 100-0 in 1"},
 		"a refund is forged":           {[]fact{paid}, refunded, paid, false, "paid 100-0 in 1"},
-		"a refund that names no order": {[]fact{paid}, refundFact("r", 30, "t1"), refunded, true, "partially_refunded 100-30 in 1"},
+		"a refund that names no order": {[]fact{paid}, refundFact(30, "t1"), refunded, true, "partially_refunded 100-30 in 1"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

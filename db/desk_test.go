@@ -24,9 +24,9 @@ func paidFact(ref string, amount money.Amount, ids ...string) fact {
 }
 
 // refundFact names no order, as many providers' refunds do not.
-func refundFact(refund string, amount money.Amount, ids ...string) fact {
+func refundFact(amount money.Amount, ids ...string) fact {
 	return fact{IDs: ids, Currency: "JPY", Parts: []statemachine.Part{
-		{Kind: statemachine.Refund, ID: refund, State: statemachine.PartSucceeded, Amount: amount},
+		{Kind: statemachine.Refund, ID: "r", State: statemachine.PartSucceeded, Amount: amount},
 	}}
 }
 

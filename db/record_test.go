@@ -34,18 +34,18 @@ func TestCallbacksFindTheirPaymentAndOrder(t *testing.T) {
 			"[applied conflict]", "[applied conflict]", "pending 0-0 in 1", "[conflict]"},
 		"two payments turn out to be one": {[]fact{paid, paidFact("A", 100, "t2"), paidFact("A", 100, "t1", "t2")},
 			"[applied applied conflict]", "[applied applied conflict]", "paid 200-0 in 2", "[double_payment conflict]"},
-		"a second id names the same payment": {[]fact{paid, paidFact("A", 100, "ch", "t1"), refundFact("r", 30, "ch")},
+		"a second id names the same payment": {[]fact{paid, paidFact("A", 100, "ch", "t1"), refundFact(30, "ch")},
 			"[applied duplicate applied]", "[applied applied]", "partially_refunded 100-30 in 1", "[]"},
-		"a refund waits for paid": {[]fact{refundFact("r", 30, "t1"), pending, refundFact("r", 30, "t1"), paid, refundFact("r", 30, "t1")},
+		"a refund waits for paid": {[]fact{refundFact(30, "t1"), pending, refundFact(30, "t1"), paid, refundFact(30, "t1")},
 			"[held applied held applied duplicate]", "[applied applied applied]", "partially_refunded 100-30 in 1", "[]"},
-		"a refund waits under each id": {[]fact{refundFact("r", 30, "ch", "t1"), paid},
+		"a refund waits under each id": {[]fact{refundFact(30, "ch", "t1"), paid},
 			"[held applied]", "[applied applied]", "partially_refunded 100-30 in 1", "[]"},
-		"one release leads to the next": {[]fact{refundFact("r", 30, "ch"), paidFact("", 100, "t1", "ch"), pending},
+		"one release leads to the next": {[]fact{refundFact(30, "ch"), paidFact("", 100, "t1", "ch"), pending},
 			"[held held applied]", "[applied applied applied]", "partially_refunded 100-30 in 1", "[]"},
-		"a refund names only the parent": {[]fact{underParent("pr", refundFact("r", 30)), underParent("pr", paid)},
+		"a refund names only the parent": {[]fact{underParent("pr", refundFact(30)), underParent("pr", paid)},
 			"[held applied]", "[applied applied]", "partially_refunded 100-30 in 1", "[]"},
 		"a parent of two payments decides nothing": {
-			[]fact{underParent("pr", paid), underParent("pr", paidFact("A", 100, "t2")), underParent("pr", refundFact("r", 30))},
+			[]fact{underParent("pr", paid), underParent("pr", paidFact("A", 100, "t2")), underParent("pr", refundFact(30))},
 			"[applied applied held]", "[applied applied held]", "paid 200-0 in 2", "[double_payment]"},
 		"what was held contradicts": {[]fact{paidFact("", 90, "t1"), paid},
 			"[held applied]", "[conflict applied]", "paid 100-0 in 1", "[conflict]"},
@@ -83,14 +83,14 @@ func (d desk) sendTogether(facts []fact) {
 func TestAFullRefundThatOvertakesItsPaymentFulfilsNothing(t *testing.T) {
 	t.Parallel()
 	d := newDesk(t)
-	d.send(refundFact("r", 100, "t1"), paidFact("A", 100, "t1"))
+	d.send(refundFact(100, "t1"), paidFact("A", 100, "t1"))
 	d.expect("events", d.eventTypes("A"), "[order.refunded]")
 }
 
 func TestACallbackWithSeveralItemsTakesTheGravestOutcome(t *testing.T) {
 	t.Parallel()
 	d := newDesk(t)
-	d.expect("held, then released", d.take(d.message(refundFact("r", 30, "t1"), paidFact("A", 100, "t1"))), Applied)
+	d.expect("held, then released", d.take(d.message(refundFact(30, "t1"), paidFact("A", 100, "t1"))), Applied)
 	d.expect("one conflicts", d.take(d.message(paidFact("A", 90, "t1"), paidFact("B", 5, "t2"))), Conflict)
 	d.expect("the other is booked", d.state("B"), "paid 5-0 in 1")
 	d.expect("stored", d.storedOutcomes(), "[applied conflict]")
@@ -130,7 +130,7 @@ func TestWhatWasNotBookedCanBeRunAgain(t *testing.T) {
 func TestOnlyMoneyHeldForAnHourIsFlagged(t *testing.T) {
 	t.Parallel()
 	d := newDesk(t)
-	d.send(refundFact("r", 30, "t1", "ch"), statusFact("", statemachine.Expired, 100, "abandoned"))
+	d.send(refundFact(30, "t1", "ch"), statusFact("", statemachine.Expired, 100, "abandoned"))
 	d.flagAfter(HeldTooLong - time.Minute)
 	d.expect("too soon", d.openKinds(), "[]")
 	d.flagAfter(HeldTooLong)
@@ -143,7 +143,7 @@ func TestOnlyMoneyHeldForAnHourIsFlagged(t *testing.T) {
 func TestARefundThatWaitsOnAKnownPaymentShowsOnItsOrder(t *testing.T) {
 	t.Parallel()
 	d := newDesk(t)
-	d.send(statusFact("A", statemachine.Pending, 100, "t1"), refundFact("r", 30, "t1"))
+	d.send(statusFact("A", statemachine.Pending, 100, "t1"), refundFact(30, "t1"))
 	d.flagAfter(HeldTooLong)
 	timeline, err := d.Timeline(t.Context(), "shop", "A", Page{Newest: true})
 	d.must(err)
@@ -163,7 +163,7 @@ func TestASourcesRulesShapeItsOrders(t *testing.T) {
 func TestATimelinePagesInBothDirections(t *testing.T) {
 	t.Parallel()
 	d := newDesk(t)
-	d.send(paidFact("A", 100, "t1"), paidFact("A", 90, "t1"), refundFact("r", 30, "t1"))
+	d.send(paidFact("A", 100, "t1"), paidFact("A", 90, "t1"), refundFact(30, "t1"))
 	for newest, want := range map[bool]string{
 		false: "[paid order.paid not booked conflict refund:succeeded:r order.partially_refunded]",
 		true:  "[order.partially_refunded refund:succeeded:r conflict not booked order.paid paid]",

@@ -31,7 +31,7 @@ func TestABadJobDoesNotFailItsBatch(t *testing.T) {
 				t.makeOrder("shop", "bad")
 				return c.then(t)
 			}}
-			errs := d.inOneBatch(d.recordJob(paidFact("A", 100, "t1")), bad, d.recordJob(refundFact("r", 30, "t1")))
+			errs := d.inOneBatch(d.recordJob(paidFact("A", 100, "t1")), bad, d.recordJob(refundFact(30, "t1")))
 			if errs[0] != nil || !errors.Is(errs[1], c.want) || errs[2] != nil {
 				t.Errorf("got %v, want only the second to fail, with %v", errs, c.want)
 			}
