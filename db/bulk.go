@@ -118,6 +118,10 @@ func (t *tx) sendInserts(encoded bool) {
 		}
 		width := len(rows.table.columns)
 		for values := rows.values; len(values) > 0; {
+			if t.dialect.arrays {
+				values = t.sendColumns(rows.table, values)
+				continue
+			}
 			count := min(1<<(bits.Len(uint(len(values)/width))-1), rowsAtOnce)
 			t.send(t.insertText(rows.table, count), values[:count*width]...)
 			values = values[count*width:]
@@ -138,7 +142,7 @@ func (t *tx) forKeys(query string, arg any, keys []any, do func(query string, ar
 		if arg != nil {
 			args = append(args, arg)
 		}
-		if t.dialect.keyArrays {
+		if t.dialect.arrays {
 			array := func() string { return strings.Replace(query, "IN (...)", "= ANY (?)", 1) }
 			do(t.generate(shape{query, 0}, array), append(args, chunk))
 			continue
@@ -149,10 +153,12 @@ func (t *tx) forKeys(query string, arg any, keys []any, do func(query string, ar
 	}
 }
 
+// insertText is SQLite's statement for so many rows. The transaction is rolled back on any error, and saying so spares
+// SQLite a journal for each statement.
 func (t *tx) insertText(tb *table, count int) string {
 	return t.generate(shape{tb.name + tb.onConflict, count}, func() string {
 		rows := slices.Repeat([]string{tuple(len(tb.columns))}, count)
-		return t.dialect.insert + " " + tb.name + " (" + strings.Join(tb.columns, ", ") + ") VALUES " +
+		return "INSERT OR FAIL INTO " + tb.name + " (" + strings.Join(tb.columns, ", ") + ") VALUES " +
 			strings.Join(rows, ", ") + tb.onConflict
 	})
 }

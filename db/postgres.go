@@ -31,8 +31,7 @@ func openPostgres(ctx context.Context, location string) (*Store, error) {
 	node := rand.Text()
 	writer := startWriter(postgresPool(config, 1), &dialect{
 		placeholder: func(n int) string { return "$" + strconv.Itoa(n) },
-		insert:      "INSERT INTO",
-		keyArrays:   true,
+		arrays:      true,
 		shared:      true,
 		link:        func(conn *sql.Conn) link { return &postgresLink{conn: conn, node: node} },
 	}, nil)

@@ -25,9 +25,7 @@ const (
 
 var sqliteDialect = &dialect{
 	placeholder: func(int) string { return "?" },
-	// The transaction is rolled back on any error, and saying so spares SQLite a journal for each statement.
-	insert: "INSERT OR FAIL INTO",
-	link:   newSQLiteLink,
+	link:        newSQLiteLink,
 }
 
 func isBusy(err error) bool {

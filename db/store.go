@@ -26,10 +26,8 @@ type Store struct {
 type dialect struct {
 	// placeholder writes the nth parameter of a generated statement.
 	placeholder func(n int) string
-	// insert starts a statement that adds rows.
-	insert string
-	// keyArrays says that a list of keys is bound as one array.
-	keyArrays bool
+	// arrays says that a list of keys, or a column of new rows, is bound as one array.
+	arrays bool
 	// shared says that several servers may run on the ledger at once.
 	shared bool
 	// link readies a connection for the writer.
