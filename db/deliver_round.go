@@ -83,7 +83,9 @@ type Round struct {
 	Room, RetryRoom int
 
 	// Down, if set, says what is wrong with the destination. Only a probe, and what has been due for Patience, is claimed.
+	// WasDown is set if the round before said so too.
 	Down       string
+	WasDown    bool
 	Patience   time.Duration
 	Probe      Probe
 	ProbedLast int64
@@ -95,7 +97,7 @@ type Load struct {
 	// LeaseLeft is how long, from the start of the round, the destination stays with the holder.
 	LeaseLeft time.Duration
 	Paused    bool
-	// Down is what was wrong with the destination when the round began.
+	// Down is what is wrong with the destination. It differs from the Round's where a person or an earlier holder knew better.
 	Down string
 	// More reports that another round has work to do at once.
 	More bool
@@ -156,12 +158,15 @@ func (r *round) lease() {
 // noteHealth stores whether the destination is down and, once it is back, makes due what failed in the meantime.
 func (r *round) noteHealth() {
 	d := r.d
+	r.gives.Down = r.Down
 	if r.gives.Paused = !d.pausedAt.IsZero(); r.gives.Paused {
 		return
 	}
 	switch wasDown := !d.downAt.IsZero(); {
 	case wasDown && r.First:
-		r.Down, r.gives.Down = d.problem, d.problem // a new holder goes on where the last left off
+		r.gives.Down = d.problem // a new holder goes on where the last left off
+	case !wasDown && r.WasDown:
+		r.gives.Down = "" // a person has resumed it
 	case r.Down != "" && !wasDown:
 		d.downAt, d.backAt, d.problem = r.now, time.Time{}, r.Down
 	case r.Down == "" && wasDown:
@@ -189,7 +194,7 @@ func (r *round) claim() {
 	switch {
 	case r.gives.Paused:
 		room = 0
-	case r.Down != "":
+	case r.gives.Down != "":
 		room = 0
 		r.claimDue(r.now.Add(-r.Patience), min(r.Room, r.RetryRoom))
 		for _, p := range r.gives.Parcels {
@@ -200,7 +205,7 @@ func (r *round) claim() {
 		room -= len(r.gives.Parcels)
 	}
 	r.readNew(room)
-	if r.Down != "" && !r.gives.Paused {
+	if r.gives.Down != "" && !r.gives.Paused {
 		r.claimProbe()
 	}
 	r.fill()

@@ -121,7 +121,8 @@ const tryColumns = `m.tried_at, m.outcome, m.took_ms, m.http_status, m.reply`
 
 // scanTry scans the given columns, and then tryColumns.
 func scanTry(rows *sql.Rows, first ...any) (try Try, err error) {
-	err = rows.Scan(append(first, timeColumn(&try.At), &try.Outcome, &try.TookMS, nullable(&try.HTTPStatus), nullable(&try.Reply))...)
+	err = rows.Scan(append(first, timeColumn(&try.At), nullable(&try.Outcome), nullable(&try.TookMS),
+		nullable(&try.HTTPStatus), nullable(&try.Reply))...)
 	try.At = view.Time(try.At)
 	return try, err
 }

@@ -45,6 +45,7 @@ func Run(args []string, stdout, stderr io.Writer) int {
 		a.ordersCommand(),
 		a.paymentsCommand(),
 		a.exceptionsCommand(),
+		a.deliveriesCommand(),
 		a.callbacksCommand(),
 		a.backupCommand(),
 		a.restoreCommand(),

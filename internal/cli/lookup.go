@@ -37,7 +37,7 @@ func (a *app) lookupCommand() *cobra.Command {
 		if len(args) > 0 && *since != "" {
 			return errors.New("give an order or --since, not both")
 		}
-		from, err := parseSince(*since, time.Now())
+		from, err := parseMoment("--since", *since, time.Now())
 		if err != nil {
 			return err
 		}
@@ -57,8 +57,8 @@ func (a *app) lookupCommand() *cobra.Command {
 	return command
 }
 
-// parseSince reads a moment, or how long ago it was. One with no offset is in the machine's time zone.
-func parseSince(text string, now time.Time) (time.Time, error) {
+// parseMoment reads a moment, or how long ago it was. One with no offset is in the machine's time zone.
+func parseMoment(flag, text string, now time.Time) (time.Time, error) {
 	if text == "" {
 		return time.Time{}, nil
 	}
@@ -70,7 +70,7 @@ func parseSince(text string, now time.Time) (time.Time, error) {
 			return moment, nil
 		}
 	}
-	return time.Time{}, fmt.Errorf("--since %q is not a time: write 2027-01-02, 2027-01-02T15:04:05+07:00, or how long ago, such as 48h", text)
+	return time.Time{}, fmt.Errorf("%s %q is not a time: write 2027-01-02, 2027-01-02T15:04:05+07:00, or how long ago, such as 48h", flag, text)
 }
 
 // askers returns by name the sources that the flags allow and that can be asked. There is at least one.

@@ -29,8 +29,9 @@ type health struct {
 
 	mu                        sync.Mutex
 	failedEvents, unreachable int
-	// down says what is wrong, or is empty.
-	down string
+	// down says what is wrong, or is empty. Recorded is set while the ledger has the destination as down.
+	down     string
+	recorded bool
 	// gone is set from a 410 until the ledger has been told, and paused from then until a person resumes the destination.
 	gone, paused bool
 
@@ -46,7 +47,7 @@ type health struct {
 func (h *health) ask(round *db.Round, now time.Time) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	round.Down, round.ProbedLast = h.down, h.probedLast
+	round.Down, round.WasDown, round.ProbedLast = h.down, h.recorded, h.probedLast
 	switch {
 	case h.down == "", h.probing, now.Before(h.quietUntil):
 	case !now.Before(h.failedProbeAt):
@@ -67,8 +68,8 @@ func (h *health) learn(round *db.Round, load db.Load, now time.Time) {
 	for _, p := range round.Back {
 		h.gone = h.gone && (p.Try == nil || p.Try.HTTPStatus != http.StatusGone)
 	}
-	if load.Down != "" {
-		h.down, h.gap = load.Down, firstProbeAfter
+	if h.recorded = load.Down != ""; load.Down != round.Down {
+		h.reset(load.Down)
 	}
 	for _, p := range load.Parcels {
 		if !p.Probe {
@@ -107,12 +108,16 @@ func (h *health) observe(p *db.Parcel, r result) {
 		if h.down != "" {
 			h.log.Info().Msg("the destination is back")
 		}
-		h.failedEvents, h.unreachable, h.down, h.quietUntil = 0, 0, "", time.Time{}
+		h.reset("")
 	case r.HTTPStatus == http.StatusGone:
 		h.gone = true
 	default:
 		h.fail(p, r, time.Now())
 	}
+}
+
+func (h *health) reset(down string) {
+	h.down, h.failedEvents, h.unreachable, h.gap, h.quietUntil = down, 0, 0, firstProbeAfter, time.Time{}
 }
 
 func (h *health) fail(p *db.Parcel, r result, now time.Time) {
@@ -122,7 +127,9 @@ func (h *health) fail(p *db.Parcel, r result, now time.Time) {
 	if r.unreachable {
 		h.unreachable++
 	}
-	h.quietUntil = now.Add(r.retryAfter)
+	if r.retryAfter > 0 {
+		h.quietUntil = now.Add(r.retryAfter)
+	}
 	if h.down == "" && (h.failedEvents >= downAfterEvents || h.unreachable >= downAfterUnreachable) {
 		h.down, h.gap = r.cause(), firstProbeAfter
 		h.failedProbeAt, h.newProbeAt = now.Add(h.gap), now.Add(h.gap)
