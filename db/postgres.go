@@ -83,6 +83,16 @@ func migratePostgres(ctx context.Context, pool *sql.DB) error {
 	return err
 }
 
+// Warning names a setting of the server that may undo an acknowledged commit and that no client can override, or is empty.
+// It is no error, because some hosts turn fsync off and make commits durable by other means.
+func (s *Store) Warning(ctx context.Context) string {
+	var fsync string
+	if !s.writer.dialect.shared || s.reads.QueryRowContext(ctx, `SHOW fsync`).Scan(&fsync) != nil || fsync == "on" {
+		return ""
+	}
+	return "PostgreSQL runs with fsync = off, so a power cut can lose acknowledged callbacks"
+}
+
 // planningEachTime returns settings under which no plan is kept, so that each is made for the tables as they now are.
 func planningEachTime(config *pgx.ConnConfig) *pgx.ConnConfig {
 	config = config.Copy()

@@ -6,6 +6,7 @@ import (
 	"math/rand/v2"
 	"net/http"
 	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -68,6 +69,50 @@ func idsOf(events []event) (ids []string) {
 	return ids
 }
 
+// A sequenceShop is a destination that notes the order in which each order's events reach it.
+type sequenceShop struct {
+	closed atomic.Bool
+	mu     sync.Mutex
+	// heard leaves out an event that comes again at once, as one may after a crash.
+	heard map[string][]string
+}
+
+// destination serves the shop, and returns its table for the configuration.
+func (s *sequenceShop) destination(t *testing.T) string {
+	s.heard = map[string][]string{}
+	url := fake(t, http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
+		var e event
+		if s.closed.Load() || json.NewDecoder(req.Body).Decode(&e) != nil {
+			w.WriteHeader(http.StatusServiceUnavailable)
+			return
+		}
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		s.heard[e.Data.Order.Ref] = slices.Compact(append(s.heard[e.Data.Order.Ref], e.ID))
+	}))
+	return fmt.Sprintf("[destinations.app]\nmerchant = \"shop\"\nurl = %q\nsecrets = [%q]\nretry_after = [%s]\n",
+		url, "whsec_"+strings.Repeat("c2hvcCEh", 5), strings.Repeat(`"1s", `, 100))
+}
+
+// awaitInSequence waits until the shop has heard all the events, and checks that each order's came in sequence.
+func (s *sequenceShop) awaitInSequence(t *testing.T, events []event) {
+	t.Helper()
+	eventually(t, "the shop has heard every event", func() bool {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		return !slices.ContainsFunc(events, func(e event) bool { return !slices.Contains(s.heard[e.Data.Order.Ref], e.ID) })
+	})
+	want := map[string][]string{}
+	for _, e := range events {
+		want[e.Data.Order.Ref] = append(want[e.Data.Order.Ref], e.ID)
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for ref, ids := range want {
+		equal(t, "what the shop heard of "+ref, s.heard[ref], ids)
+	}
+}
+
 // raceOfCallbacks has each order pending, paid and partly refunded. An order's callbacks lie close together, in any order,
 // so that they meet at different nodes. Those of every other order come twice; the rest would show a loss.
 func raceOfCallbacks(t *testing.T, orders int) (all []fixtures.Callback) {
@@ -91,17 +136,21 @@ func TestThreeNodesOutlastAKilledNodeAndACrashOfPostgreSQL(t *testing.T) {
 	t.Parallel()
 	const orders = 600
 	server := testenv.OwnPostgres(t)
-	var nodes cluster
-	for range 3 {
-		nodes = append(nodes, nodeOn(t, server.URL, baseConfig))
-		nodes[len(nodes)-1].start()
-	}
+	shop, callbacks := &sequenceShop{}, raceOfCallbacks(t, orders)
+	config := baseConfig + shop.destination(t)
+	nodes := cluster{nodeOn(t, server.URL, config), nodeOn(t, server.URL, config), nodeOn(t, server.URL, config)}
+	// The node that will be killed is the one that delivers.
+	nodes[0].start()
+	nodes[0].pay(-1)
+	shop.awaitInSequence(t, nodes[0].events())
+	nodes[1].start()
+	nodes[2].start()
+
 	var load, reading sync.WaitGroup
 	var taken atomic.Int64
 	var done atomic.Bool
 	var followed []string
 	reading.Go(func() { followed = nodes.follow(t, &done) })
-	callbacks := raceOfCallbacks(t, orders)
 	for range 16 {
 		load.Go(func() {
 			for i := int(taken.Add(1)); i <= len(callbacks); i = int(taken.Add(1)) {
@@ -120,8 +169,9 @@ func TestThreeNodesOutlastAKilledNodeAndACrashOfPostgreSQL(t *testing.T) {
 
 	events := nodes[1].events()
 	equal(t, "the feed as it was followed is the whole feed", slices.Equal(followed, idsOf(events)), true)
+	shop.awaitInSequence(t, events)
 	byOrder := map[string][]event{}
-	for _, e := range events {
+	for _, e := range events[1:] {
 		byOrder[e.Data.Order.Ref] = append(byOrder[e.Data.Order.Ref], e)
 	}
 	equal(t, "orders", len(byOrder), orders)

@@ -62,6 +62,7 @@ func TestAnOutageOfPostgreSQLIsAnswered503AndOutlasted(t *testing.T) {
 	eventually(t, "it is ready again", func() bool { return n.call(http.MethodGet, "/readyz", "").status == http.StatusOK })
 	equal(t, "the callback acknowledged just before the crash", n.pay(1), "duplicate")
 	equal(t, "the refused callback, sent again", n.pay(2), "applied")
+	contains(t, n.log.String(), "fsync = off")
 	password, _ := mustParseURL(t, server.URL).User.Password()
 	equal(t, "the password is shown", strings.Contains(n.log.String()+complaint+n.run("check")+n.run("check", "--json"), password), false)
 }
@@ -109,7 +110,10 @@ func TestBackupOnPostgreSQLNamesItsTool(t *testing.T) {
 func TestALedgerMovesToPostgreSQLWhole(t *testing.T) {
 	t.Parallel()
 	target := testenv.PostgresDatabase(t)
-	n := nodeOn(t, "sekali.db", baseConfig)
+	shop := &sequenceShop{}
+	shop.closed.Store(true)
+	config := baseConfig + shop.destination(t)
+	n := nodeOn(t, "sekali.db", config)
 	_, stderr, _ := n.try("copy", "--to", target)
 	contains(t, stderr, "no ledger to copy")
 	n.start()
@@ -128,7 +132,7 @@ func TestALedgerMovesToPostgreSQLWhole(t *testing.T) {
 	contains(t, stderr, "in use by a running")
 	n.stop()
 
-	moved := nodeOn(t, target, baseConfig)
+	moved := nodeOn(t, target, config)
 	moved.run("check")
 	stdout, stderr, code := n.try("copy", "--to", target, "--json")
 	equal(t, "exit code", code, 0)
@@ -144,6 +148,8 @@ func TestALedgerMovesToPostgreSQLWhole(t *testing.T) {
 	equal(t, "a resend", moved.pay(3), "duplicate")
 	equal(t, "a new callback", moved.pay(20), "applied")
 	equal(t, "events after the old cursor", len(get[struct{ Events []event }](moved, "/v1/events?after="+cursor).Events), 1)
+	shop.closed.Store(false)
+	shop.awaitInSequence(t, moved.events())
 }
 
 func TestACopyThatDoesNotAddUpIsNotKept(t *testing.T) {

@@ -22,9 +22,12 @@ type checkedSource struct {
 func (a *app) checkCommand() *cobra.Command {
 	return &cobra.Command{
 		Use: "check", Short: "Check the configuration and the database, and print each URL to register", Args: cobra.NoArgs,
-		RunE: a.onLedger(config.WithSecrets, func(_ context.Context, l ledger, _ []string) error {
+		RunE: a.onLedger(config.WithSecrets, func(ctx context.Context, l ledger, _ []string) error {
 			if err := l.Ready(); err != nil {
 				return err
+			}
+			if warning := l.Warning(ctx); warning != "" {
+				fmt.Fprintf(a.stderr, "Warning: %s.\n", warning)
 			}
 			sources := []checkedSource{}
 			for _, name := range l.config.SourceNames() {

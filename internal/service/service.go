@@ -71,6 +71,9 @@ func Start(ctx context.Context, cfg *config.Config, log zerolog.Logger) (*Servic
 	if err := s.open(cfg); err != nil {
 		return nil, errors.Join(err, s.Stop())
 	}
+	if warning := store.Warning(ctx); warning != "" {
+		log.Warn().Msg(warning)
+	}
 	s.stopWorkers = s.startWorkers(cfg)
 	log.Info().Str("listen", s.HooksAddress).Str("admin_listen", s.AdminAddress).Strs("sources", cfg.SourceNames()).Msg("serving")
 	return s, nil
