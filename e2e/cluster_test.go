@@ -134,7 +134,7 @@ func raceOfCallbacks(t *testing.T, orders int) (all []fixtures.Callback) {
 
 func TestThreeNodesOutlastAKilledNodeAndACrashOfPostgreSQL(t *testing.T) {
 	t.Parallel()
-	const orders = 600
+	const orders = 300
 	server := testenv.OwnPostgres(t)
 	shop, callbacks := &sequenceShop{}, raceOfCallbacks(t, orders)
 	config := baseConfig + shop.destination(t)

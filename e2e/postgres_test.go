@@ -123,7 +123,7 @@ func TestALedgerMovesToPostgreSQLWhole(t *testing.T) {
 	n.send("midtrans", notice("INV-1", "second", statemachine.Paid, 10000))
 	n.post("midtrans", fixtures.Callback{Body: []byte{}})
 	n.post("midtrans", fixtures.Callback{Body: []byte("\x00\xff")})
-	paths := []string{"/v1/events", "/v1/orders", "/v1/exceptions", "/v1/orders/INV-1", "/v1/orders/INV-1/timeline"}
+	paths := []string{"/v1/events", "/v1/orders", "/v1/orders/INV-1"}
 	before, cursor := map[string]string{}, n.feedEnd()
 	for _, path := range paths {
 		before[path] = n.call(http.MethodGet, path, "").body
@@ -141,6 +141,9 @@ func TestALedgerMovesToPostgreSQLWhole(t *testing.T) {
 	_, stderr, _ = n.try("copy", "--to", target)
 	contains(t, stderr, "already holds data")
 
+	for _, args := range [][]string{{"orders", "show", "INV-1"}, {"exceptions", "list"}, {"callbacks", "list", "--json"}} {
+		equal(t, fmt.Sprint(args), moved.run(args...), n.run(args...))
+	}
 	moved.start()
 	for _, path := range paths {
 		equal(t, path, moved.call(http.MethodGet, path, "").body, before[path])
