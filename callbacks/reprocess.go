@@ -102,7 +102,7 @@ func (r *rerun) rejected(q *db.Quarantined) error {
 	req, why := verifyAgain(source, q)
 	if why != nil {
 		r.done = append(r.done, Reprocessed{ID: q.ID, Source: q.Source, Before: db.Rejected, Outcome: db.Rejected, Detail: why.Error()})
-		return nil
+		return nil //nolint:nilerr // staying rejected is an outcome, and no failure
 	}
 	// A crash between the two leaves it in the quarantine, where the next run finds it a duplicate.
 	if err := r.record(q.ID, db.Rejected, translate(source, req)); err != nil {

@@ -87,8 +87,8 @@ func TestCountsAndActivityOutliveTheProcess(t *testing.T) {
 	location, hour := newLocation(t), time.Date(2027, time.March, 1, 9, 0, 0, 0, time.UTC)
 	first, err := Open(t.Context(), location)
 	mustKeep(t, err)
-	for _, minute := range []time.Duration{70, 5, 10} {
-		storeIgnored(t, first, hour.Add(minute*time.Minute))
+	for _, minute := range []int{70, 5, 10} {
+		storeIgnored(t, first, hour.Add(time.Duration(minute)*time.Minute))
 	}
 	last := Rejection{At: hour, Cause: "wrong_key", Detail: "no match"}
 	mustKeep(t, first.CountRejections("gateway", 3, last))

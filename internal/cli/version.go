@@ -7,8 +7,14 @@ import (
 	"github.com/spf13/cobra"
 )
 
-// buildVersion is the version that the go command recorded: a release's tag, or else the commit.
+// release is set by scripts/release.
+var release string
+
+// buildVersion is the release, or else the tag or commit that the go command recorded.
 func buildVersion() string {
+	if release != "" {
+		return release
+	}
 	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
 		return info.Main.Version
 	}
