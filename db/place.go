@@ -45,14 +45,14 @@ func (t *tx) enter(e *entry, item *Item) Result {
 
 // enterTrusted folds observations about one payment as one step, so that the shop hears only how they end.
 func (t *tx) enterTrusted(e *entry, p, rival *paymentRow, o *statemachine.Observation, with ...*heldRow) Result {
-	if p == nil && (o.Ref == "" || new(statemachine.Payment).Awaits(o)) {
+	if p == nil && (o.Ref == "" || t.awaits(e.Source, nil, o)) {
 		return t.hold(e, o)
 	}
 	if p != nil {
 		if problem := t.objection(e.Source, p, rival, o); problem != "" {
 			return t.conflict(e, p, problem)
 		}
-		if p.Awaits(o) {
+		if t.awaits(e.Source, p, o) {
 			result := t.hold(e, o)
 			result.OrderRef = t.orderByID(p.orderID).Ref // a refund seldom names it
 			return result

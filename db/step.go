@@ -57,6 +57,9 @@ func (t *tx) beginStep(e *entry, p *paymentRow, o *statemachine.Observation) *st
 	if s.payment.WasPaid {
 		s.parentsStored = len(s.payment.Parents)
 	}
+	if s.order.StandIn != "" {
+		s.absorbStandIn(o)
+	}
 	return s
 }
 

@@ -37,6 +37,8 @@ type Order struct {
 
 	// Fulfilled records that order.paid was written, or that the shop fulfilled the order before sekali knew it.
 	Fulfilled bool `json:"fulfilled,omitempty"`
+	// StandIn is the source of its imported payment, for as long as no provider has shown which payment that is.
+	StandIn string `json:"stand_in,omitempty"`
 	// Uncovered records that a reversal took the cover from a fulfilled order.
 	Uncovered bool `json:"uncovered,omitempty"`
 	// PassedOver records that money was reported for the order and not booked.

@@ -47,9 +47,11 @@ var timelineListing = listing[db.Moment]{
 }
 
 func (a *app) ordersCommand() *cobra.Command {
-	return group("orders", "Inspect orders",
+	return group("orders", "Inspect, import and export orders",
 		a.ordersListCommand(),
 		a.ordersShowCommand(),
+		a.ordersImportCommand(),
+		a.ordersExportCommand(),
 	)
 }
 

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"regexp"
 	"strings"
 
 	"golang.org/x/text/encoding/unicode"
@@ -141,6 +142,11 @@ func needsEscape(text string) bool {
 	text = trim(text)
 	return text != "" && strings.IndexByte("=+-@'", text[0]) >= 0
 }
+
+// lossy matches text that a spreadsheet would turn into a number or a date, from which it could not be got back.
+var lossy = regexp.MustCompile(`^(0\d+|\d{16,}|\d+([.,]\d+)?[eE][+-]?\d+|\d+[.,]\d*0|\d\d?[-/]\d\d?([-/]\d{2,4})?)$`)
+
+func mangled(text string) bool { return text != "" && isDigit(text[0]) && lossy.MatchString(text) }
 
 // unescape undoes the two ways of keeping a CSV cell as text: ="000123" and a leading apostrophe.
 func unescape(text string) string {

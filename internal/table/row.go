@@ -13,7 +13,7 @@ import (
 const sheetDigits = 15
 
 var (
-	scientific = regexp.MustCompile(`^\d([.,]\d+[eE]\+?|[eE]\+)\d+$`)
+	scientific = regexp.MustCompile(`^\d([.,]\d+[eE]\+?|[eE]\+)\d\d+$`)
 	totalLabel = regexp.MustCompile(`(?i)^(grand ?|sub[ -]?)?(totals?|jumlah|sum)( [\pL ()]*)?:?( ?\(?\d+ \pL+\)?)?$`)
 )
 
@@ -75,7 +75,8 @@ func (r Row) ID(key string) (text string, damaged bool) {
 	if numeric {
 		return text, strings.ContainsAny(text, "eE") || len(text)-strings.Count(text, ".") > sheetDigits
 	}
-	return text, strings.ContainsAny(text, "+.,") && scientific.MatchString(text)
+	// An escaped cell was kept as text, whatever it looks like.
+	return text, strings.ContainsAny(text, "+.,") && scientific.MatchString(text) && trim(r.record.cells[r.file.header.index[key]]) == text
 }
 
 // Amount reads a number of major units, which may be negative. An empty cell is not present, and no error.

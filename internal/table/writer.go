@@ -149,7 +149,7 @@ func (e *csvEncoder) sheet(_ string, headings []Cell) error {
 func (e *csvEncoder) row(cells []Cell) error {
 	e.fields = e.fields[:0]
 	for _, cell := range cells {
-		if !cell.numeric && needsEscape(cell.text) {
+		if !cell.numeric && (needsEscape(cell.text) || mangled(cell.text)) {
 			cell.text = "'" + cell.text
 		}
 		e.fields = append(e.fields, cell.text)
