@@ -38,6 +38,7 @@ func Run(args []string, stdout, stderr io.Writer) int {
 	root.PersistentFlags().StringVar(&a.configPath, "config", "sekali.toml", "the configuration `file`")
 	root.PersistentFlags().BoolVar(&a.json, "json", false, "print JSON instead of tables")
 	root.AddCommand(
+		a.demoCommand(),
 		a.initCommand(),
 		a.checkCommand(),
 		a.serveCommand(),
