@@ -69,3 +69,14 @@ func (r *run) confirmed() {
 		return measured.untilNow()
 	}))
 }
+
+// fill stores as many paid orders as a large ledger has, and returns some of them, spread evenly.
+func (r *run) fill(p *process) (some []fixtures.Notice) {
+	const atOnce = 50_000
+	for done := 0; done < r.orders; done += atOnce {
+		notices := newNotices(min(atOnce, r.orders-done))
+		load(p.listen, midtransRequests(notices), "applied")
+		some = append(some, notices[:min(len(notices), 10)]...)
+	}
+	return some
+}

@@ -9,6 +9,7 @@ import (
 	"net"
 	"slices"
 	"strconv"
+	"strings"
 	"sync/atomic"
 	"time"
 
@@ -51,15 +52,17 @@ func requests(provider string, keys map[string]string, notices []fixtures.Notice
 
 func midtransRequests(notices []fixtures.Notice) [][]byte { return requests("midtrans", nil, notices) }
 
-// load sends each request once, over all the connections, and insists on the outcome.
-func load(address string, all [][]byte, outcome string) result {
+// load sends each request once, and insists on the outcome. The connections are shared among the addresses, which are
+// separated by spaces.
+func load(addresses string, all [][]byte, outcome string) result {
 	waits := make([]time.Duration, len(all))
 	var next atomic.Int64
 	var senders errgroup.Group
 	start := time.Now()
-	for range connections {
+	nodes := strings.Fields(addresses)
+	for n := range connections {
 		senders.Go(func() error {
-			conn, err := net.Dial("tcp", address)
+			conn, err := net.Dial("tcp", nodes[n%len(nodes)])
 			if err != nil {
 				return err
 			}

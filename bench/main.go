@@ -28,13 +28,17 @@ var parts = []part{
 	{"duplicates", true, (*run).duplicates},
 	{"pending", true, (*run).paidAfterPending},
 	{"confirmed", true, (*run).confirmed},
+	{"delivered", true, (*run).delivered},
+	{"providers", false, (*run).providers},
+	{"postgres", false, (*run).postgres},
+	{"backlog", false, (*run).backlog},
 }
 
 // A run holds what the parts share.
 type run struct {
-	dir, binary       string
-	callbacks, rounds int
-	baseline          result
+	dir, binary               string
+	callbacks, rounds, orders int
+	baseline                  result
 }
 
 func main() {
@@ -46,6 +50,7 @@ func main() {
 	r := &run{}
 	only := flag.String("only", "", "the parts to measure, with commas between, or all: "+strings.Join(names, ", "))
 	flag.IntVar(&r.callbacks, "callbacks", 100_000, "callbacks in one round")
+	flag.IntVar(&r.orders, "orders", 1_000_000, "orders in a large ledger")
 	flag.IntVar(&r.rounds, "rounds", 3, "rounds of each measurement; the median is printed")
 	flag.StringVar(&r.binary, "binary", "", "the sekali to measure (default one built from this checkout)")
 	baselineAt := flag.String("serve-baseline", "", "serve the plain handler at this address, and do nothing else")

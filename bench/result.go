@@ -42,11 +42,27 @@ func (r *run) fresh(text string) func() *process {
 	return func() *process { return r.serve(r.folder(), text) }
 }
 
-const rowFormat = "%-44s %10v %9v %9v %7v\n"
+const rowFormat = "%-52s %10v %9v %9v %7v\n"
 
-func printHeader() { fmt.Printf(rowFormat, "", "a second", "ratio", "p99", "memory") }
+func printHeader() { fmt.Printf(rowFormat, "", "a second", "ratio", "p99/time", "memory") }
 
 func (r *run) print(work string, measured result) {
 	fmt.Printf(rowFormat, work, int(measured.rate()), fmt.Sprintf("%.1f", measured.rate()/r.baseline.rate()),
-		measured.p99.Round(100*time.Microsecond), fmt.Sprintf("%d MB", measured.peak))
+		rounded(measured.p99), fmt.Sprintf("%d MB", measured.peak))
+}
+
+// printTime prints a length of time in the column of p99, and memory where that is known.
+func printTime(work string, took time.Duration, peak int) {
+	memory := ""
+	if peak > 0 {
+		memory = fmt.Sprintf("%d MB", peak)
+	}
+	fmt.Printf(rowFormat, work, "", "", rounded(took), memory)
+}
+
+func rounded(took time.Duration) time.Duration {
+	if took > time.Second {
+		return took.Round(100 * time.Millisecond)
+	}
+	return took.Round(100 * time.Microsecond)
 }
