@@ -10,6 +10,7 @@ import (
 
 // want names the rows that placing an observation will read.
 func (t *tx) want(source *Source, o *statemachine.Observation) {
+	t.wantWaits(source, o)
 	for _, id := range slices.Concat(o.IDs, o.Parents) {
 		t.paymentsByName.want(source.Name, id)
 		if t.anyHeld {

@@ -134,6 +134,7 @@ func (s *step) finish() {
 		s.saveOrder(order)
 	}
 	s.watchPayment()
+	s.closeMismatches()
 }
 
 // lapsed reports whether the session or request of that id ended unpaid.

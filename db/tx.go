@@ -26,8 +26,8 @@ type tx struct {
 
 func newTx(session *session, dialect *dialect) *tx {
 	t := &tx{session: session, dialect: dialect, now: time.Now().UTC().Truncate(time.Millisecond)}
-	t.load(`SELECT last_id, EXISTS (SELECT 1 FROM held) FROM ledger`, nil, func(rows *sql.Rows) error {
-		return rows.Scan(&t.firstID, &t.anyHeld)
+	t.load(`SELECT last_id, EXISTS (SELECT 1 FROM held), EXISTS (SELECT 1 FROM report_waits) FROM ledger`, nil, func(rows *sql.Rows) error {
+		return rows.Scan(&t.firstID, &t.anyHeld, &t.anyReportWaits)
 	})
 	t.lastID = t.firstID
 	return t

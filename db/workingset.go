@@ -36,6 +36,9 @@ type workingSet struct {
 	claims index[int64]
 	// attemptsByRef gives the attempt behind each gateway reference.
 	attemptsByRef index[*Attempt]
+
+	anyReportWaits bool
+	reportWaits    index[[]reportWait]
 }
 
 type orderRow struct {

@@ -22,6 +22,8 @@ type app struct {
 	configPath     string
 	json           bool
 	stdout, stderr io.Writer
+	// exitCode is for a command that did its job, and has more to say than that.
+	exitCode int
 }
 
 // Run runs a command line and returns its exit code.
@@ -51,6 +53,7 @@ func Run(args []string, stdout, stderr io.Writer) int {
 		a.backupCommand(),
 		a.restoreCommand(),
 		a.lookupCommand(),
+		a.reconcileCommand(),
 		a.copyCommand(),
 		a.versionCommand(),
 	)
@@ -66,7 +69,7 @@ func Run(args []string, stdout, stderr io.Writer) int {
 		}
 		return 1
 	}
-	return 0
+	return a.exitCode
 }
 
 // group returns a command that only holds others. Unlike cobra's default, it fails on one that it does not have.

@@ -62,7 +62,7 @@ func (f *numberFormat) parse(text string, currency money.Currency) (money.Amount
 	case n.unit != "" && n.unit != string(currency) && !strings.Contains(symbols[n.unit], string(currency)):
 		return 0, fmt.Errorf("%q is not an amount in %s", text, currency)
 	case mark == '.' && !point, mark == ',' && !comma:
-		return 0, fmt.Errorf("%q does not follow --number-format", text)
+		return 0, Doubt{fmt.Errorf("%q does not follow --number-format", text)}
 	case mark != 0:
 	case !comma || withPoint == withComma:
 		mark = '.'
@@ -70,8 +70,8 @@ func (f *numberFormat) parse(text string, currency money.Currency) (money.Amount
 		mark = ','
 	default:
 		if mark = f.decimalMark(n.digits, currency); mark == 0 {
-			return 0, fmt.Errorf("%q could be %s or %s: give --number-format point for the first or comma for the second",
-				text, withPoint, withComma)
+			return 0, Doubt{fmt.Errorf("%q could be %s or %s: give --number-format point for the first or comma for the second",
+				text, withPoint, withComma)}
 		}
 	}
 	if mark == ',' {

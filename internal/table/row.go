@@ -27,6 +27,9 @@ type Row struct {
 	record *record
 }
 
+// A Doubt is a row's error that puts the whole file in question: it is cut off, or its numbers may be misread.
+type Doubt struct{ error }
+
 // IsTotal reports whether the row's first filled cell is a label such as "Total". Such rows are the caller's to skip.
 func (r Row) IsTotal() bool { return IsTotalLabel(firstFilled(r.record.cells)) }
 
@@ -45,7 +48,7 @@ func (r Row) Check() error {
 		return fmt.Errorf("line %d has %d cells and the header %d: a value that holds the separator needs quotes",
 			r.Line, len(cells), width)
 	case len(cells) < width && r.record.unended && f.fullRows > 0 && f.fullRows == f.Count-1:
-		return fmt.Errorf("line %d has %d cells and the header %d: the file seems cut off", r.Line, len(cells), width)
+		return Doubt{fmt.Errorf("line %d has %d cells and the header %d: the file seems cut off", r.Line, len(cells), width)}
 	}
 	return nil
 }

@@ -116,7 +116,7 @@ func (s *search) fetch(ctx context.Context, path, version, id string, read func(
 	r := newRecord(answer)
 	o, ref := read(r.document), s.query.Ref
 	// A session's payment has the reference with or without a suffix, depending on who reports it.
-	sameOrder := ref == "" || o.Ref == ref || o.BaseRef == ref || o.Ref == baseRef(ref)
+	sameOrder := ref == "" || o.Ref == ref || o.BaseRef == ref || o.Ref == BaseRef(ref)
 	if r.Err() == nil && (!sameOrder || !slices.Contains(o.IDs, id)) {
 		return fmt.Errorf("the answer about %.60q names another order or payment", id)
 	}

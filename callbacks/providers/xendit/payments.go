@@ -29,8 +29,8 @@ var (
 	sessionSuffix = regexp.MustCompile(`^(.+)_[\w-]{10}$`)
 )
 
-// baseRef returns a reference without the suffix that a session adds for each try, or "" if it has none.
-func baseRef(ref string) string {
+// BaseRef returns a reference without the suffix that a session adds for each try, or "" if it has none.
+func BaseRef(ref string) string {
 	if match := sessionSuffix.FindStringSubmatch(ref); match != nil {
 		return match[1]
 	}
@@ -78,7 +78,7 @@ func readPaymentV3(d *document) observation {
 		Ref: d.Need("reference_id"), Status: translate(d, paymentStatuses, "status"), Voids: d.Text("status") == "VOIDED",
 		Details: describe("", d.Detail("channel_code")),
 	}
-	o.BaseRef = baseRef(o.Ref)
+	o.BaseRef = BaseRef(o.Ref)
 	o.VANumber = d.Detail("channel_properties.virtual_account_number", "channel_properties.payment_code")
 	o.RRN = d.Detail("payment_details.authorization_data.retrieval_reference_number", "payment_details.receipt_id")
 	identify(&o, d, "payment_request_id")

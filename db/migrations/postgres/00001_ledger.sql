@@ -287,3 +287,26 @@ CREATE TABLE delivery_tries (
     reply       TEXT COLLATE "C"
 );
 CREATE INDEX delivery_tries_by_event ON delivery_tries (event_id, id);
+
+CREATE TABLE report_runs (
+    id       BIGINT PRIMARY KEY,
+    merchant TEXT COLLATE "C" NOT NULL,
+    summary  TEXT COLLATE "C" NOT NULL
+);
+
+CREATE TABLE report_findings (
+    run_id   BIGINT NOT NULL,
+    place    BIGINT NOT NULL,
+    findings TEXT COLLATE "C" NOT NULL,
+    PRIMARY KEY (run_id, place)
+);
+
+CREATE TABLE report_waits (
+    source     TEXT COLLATE "C" NOT NULL,
+    name       TEXT COLLATE "C" NOT NULL,
+    cause      TEXT COLLATE "C" NOT NULL,
+    remedy     TEXT COLLATE "C" NOT NULL,
+    payment_id BIGINT,
+    PRIMARY KEY (source, name, cause)
+);
+CREATE INDEX report_waits_by_cause ON report_waits (cause);

@@ -309,3 +309,28 @@ CREATE TABLE delivery_tries (
     reply       TEXT
 ) STRICT;
 CREATE INDEX delivery_tries_by_event ON delivery_tries (event_id);
+
+-- Reconciliations against providers' reports. Each row of findings holds a JSON list of some of a run's.
+CREATE TABLE report_runs (
+    id       INTEGER PRIMARY KEY,
+    merchant TEXT NOT NULL,
+    summary  TEXT NOT NULL
+) STRICT;
+
+CREATE TABLE report_findings (
+    run_id   INTEGER NOT NULL,
+    place    INTEGER NOT NULL,
+    findings TEXT NOT NULL,
+    PRIMARY KEY (run_id, place)
+) STRICT;
+
+-- What would close a report_mismatch, once under each name by which its payment may turn up.
+CREATE TABLE report_waits (
+    source     TEXT NOT NULL,
+    name       TEXT NOT NULL,
+    cause      TEXT NOT NULL,
+    remedy     TEXT NOT NULL,
+    payment_id INTEGER,
+    PRIMARY KEY (source, name, cause)
+) STRICT, WITHOUT ROWID;
+CREATE INDEX report_waits_by_cause ON report_waits (cause);

@@ -2,6 +2,7 @@ package report
 
 import (
 	"cmp"
+	"errors"
 	"strings"
 	"time"
 
@@ -37,6 +38,7 @@ func (r *Report) read(cells table.Row) Row {
 	g.Certain = g.Certain && len(g.IDs) > 0 && hasPart && g.DamagedID == "" && !g.guessed && g.err == nil
 	if g.err != nil {
 		g.Problem = g.err.Error()
+		_, g.Doubt = errors.AsType[table.Doubt](g.err)
 	}
 	return g.Row
 }

@@ -30,6 +30,14 @@ type Options struct {
 	Currency money.Currency
 }
 
+// DefaultZone is the zone of times that name none.
+func (o Options) DefaultZone() *time.Location {
+	if o.Provider == stripe || o.Provider == adyen {
+		return cmp.Or(o.Zone, time.UTC)
+	}
+	return cmp.Or(o.Zone, providers.Jakarta)
+}
+
 // A Report is an open report file.
 type Report struct {
 	// Layout names the layout that was recognised, such as "Xendit balance".
@@ -38,6 +46,8 @@ type Report struct {
 	Lag time.Duration
 	// Zone is the zone of times that name none, and so the natural one for --from and --to.
 	Zone *time.Location
+	// ByCreation says that its times are those at which payments were begun, which may be a day before they were made.
+	ByCreation bool
 
 	file    *table.File
 	layout  layout
@@ -56,10 +66,8 @@ func Open(path string, options Options) (*Report, error) {
 	}
 	options.Currency = cmp.Or(options.Currency, money.IDR)
 	r := &Report{file: file, layout: layouts[file.Layout], options: options}
-	r.Layout, r.Lag, r.Zone = r.layout.name, r.layout.lag, cmp.Or(options.Zone, providers.Jakarta)
-	if options.Zone == nil && (options.Provider == stripe || options.Provider == adyen) {
-		r.Zone = time.UTC
-	}
+	r.Layout, r.Lag, r.Zone = r.layout.name, r.layout.lag, options.DefaultZone()
+	r.ByCreation = file.Has(keyCreated) && !file.Has(keyTime) && !file.Has(keyUTC)
 	if err := r.check(); err != nil {
 		file.Close()
 		return nil, fmt.Errorf("%s: %w", filepath.Base(path), err)

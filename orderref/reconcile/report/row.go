@@ -42,6 +42,8 @@ type Row struct {
 	Line int
 	// Problem says why the row cannot be read, and names its line. Then only Ref and IDs may be of use.
 	Problem string
+	// Doubt says that the Problem puts the whole file in question.
+	Doubt bool
 
 	Kind Kind
 	// Type is the file's own word for the kind, by which rows of kind Other can be counted and shown.
