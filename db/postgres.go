@@ -49,13 +49,38 @@ func preparePostgres(ctx context.Context, location string) (*pgx.ConnConfig, err
 	}
 	pool := postgresPool(planningEachTime(config), 2)
 	defer pool.Close()
-	if err := pool.PingContext(ctx); err != nil {
+	if err := suitPooler(ctx, pool, config); err != nil {
 		return nil, fmt.Errorf("cannot connect to %s: %w", describePostgres(config), err)
 	}
 	if err := migratePostgres(ctx, pool); err != nil {
 		return nil, fmt.Errorf("open %s: %w", describePostgres(config), err)
 	}
 	return config, nil
+}
+
+// suitPooler turns off named statements if there is a pooler, whose next server connection may not have them.
+func suitPooler(ctx context.Context, pool *sql.DB, config *pgx.ConnConfig) error {
+	conn, err := pool.Conn(ctx)
+	if err != nil {
+		return err
+	}
+	defer conn.Close()
+	return withPgx(conn, func(conn *pgx.Conn) error {
+		pooled, err := behindPooler(ctx, conn)
+		if pooled {
+			*config = *planningEachTime(config)
+		}
+		return err
+	})
+}
+
+// behindPooler knows a pooler by the process id that it greets with, which it has to make up.
+func behindPooler(ctx context.Context, conn *pgx.Conn) (bool, error) {
+	ctx, cancel := context.WithTimeout(ctx, replyWait)
+	defer cancel()
+	var backend uint32
+	err := conn.QueryRow(ctx, `SELECT pg_backend_pid()`).Scan(&backend)
+	return backend != conn.PgConn().PID(), err
 }
 
 // migratePostgres migrates while other nodes wait. The lock belongs to a transaction, so it works behind a pooler.

@@ -71,13 +71,11 @@ func (l *postgresListener) follow(ctx context.Context, wake func(Topic), lapsed 
 		return err
 	}
 	defer conn.Close(ctx)
-
-	// A pooler makes up the process id that it greets with, and would leave LISTEN on a connection that others get next.
-	var backend uint32
-	if err := conn.QueryRow(ctx, `SELECT pg_backend_pid()`).Scan(&backend); err != nil {
+	pooled, err := behindPooler(ctx, conn)
+	if err != nil {
 		return err
 	}
-	if backend != conn.PgConn().PID() {
+	if pooled { // LISTEN would be left on a connection that others get next
 		return pollLedger(ctx, conn, wake)
 	}
 	if _, err := conn.Exec(ctx, "LISTEN "+workChannel); err != nil {
