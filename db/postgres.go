@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -50,7 +51,8 @@ func preparePostgres(ctx context.Context, location string) (*pgx.ConnConfig, err
 	pool := postgresPool(planningEachTime(config), 2)
 	defer pool.Close()
 	if err := suitPooler(ctx, pool, config); err != nil {
-		return nil, fmt.Errorf("cannot connect to %s: %w", describePostgres(config), err)
+		// The driver gives each address that it tried a line of its own.
+		return nil, fmt.Errorf("cannot connect to %s: %s", describePostgres(config), strings.ReplaceAll(err.Error(), "\n\t", "\n  "))
 	}
 	if err := migratePostgres(ctx, pool); err != nil {
 		return nil, fmt.Errorf("open %s: %w", describePostgres(config), err)
