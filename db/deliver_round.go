@@ -14,6 +14,9 @@ const (
 	DeliveryLease = 15 * time.Second
 	// deliveryChunk bounds the rows that one job queues or changes.
 	deliveryChunk = 512
+	// With crowd writes waiting, a round takes on only that many events more than there have been writes since the last.
+	// It then keeps up with new callbacks, and a backlog does not take the writer from them.
+	crowd = 8
 )
 
 // ErrNotHolder means that another node is sending to the destination.
@@ -81,6 +84,8 @@ type Round struct {
 	Back []*Parcel
 	// Room is how many parcels it can take, and RetryRoom how many of them may be ones that have failed before.
 	Room, RetryRoom int
+	// Writes is that of the last Load.
+	Writes int64
 
 	// Down, if set, says what is wrong with the destination. Only a probe, and what has been due for Patience, is claimed.
 	// WasDown is set if the round before said so too.
@@ -101,6 +106,8 @@ type Load struct {
 	Down string
 	// More reports that another round has work to do at once.
 	More bool
+	// Writes counts the writes of this process so far.
+	Writes int64
 }
 
 // A round is a Round in its transaction.
@@ -109,6 +116,8 @@ type round struct {
 	*Round
 	d     *destinationRow
 	gives Load
+	// share bounds the events that it claims, and the new ones that it reads.
+	share int
 }
 
 // Exchange runs a round. It returns ErrNotHolder, and records nothing, unless the destination is the holder's or is free.
@@ -127,6 +136,7 @@ func (s *Store) Exchange(asked *Round) (load Load, err error) {
 			r.takeBack()
 		}
 		r.lease()
+		r.takeShare(s.writer)
 		if !r.Last {
 			r.noteHealth()
 			r.claim()
@@ -153,6 +163,13 @@ func (r *round) lease() {
 		d.holder, d.leaseUntil = r.Holder, r.now.Add(DeliveryLease)
 	}
 	r.gives.LeaseLeft = d.leaseUntil.Sub(r.now)
+}
+
+func (r *round) takeShare(w *writer) {
+	r.share, r.gives.Writes = deliveryChunk, w.submitted.Load()
+	if r.gives.Writes-w.answered.Load() >= crowd {
+		r.share = int(min(r.gives.Writes-r.Writes+crowd, deliveryChunk))
+	}
 }
 
 // noteHealth stores whether the destination is down and, once it is back, makes due what failed in the meantime.
@@ -189,7 +206,7 @@ func (r *round) noteHealth() {
 
 // claim takes what is due, and queues the events that are new.
 func (r *round) claim() {
-	room := r.Room
+	room := min(r.Room, r.share)
 	r.flush()
 	switch {
 	case r.gives.Paused:
@@ -262,7 +279,7 @@ func (r *round) readNew(room int) {
 	r.query(`SELECT e.id, COALESCE(e.order_id, e.id), e.type, CASE WHEN $5 > 0 THEN e.body END,
 			EXISTS (SELECT 1 FROM deliveries WHERE destination = $1 AND lane = e.order_id)
 		FROM events e WHERE e.merchant = $2 AND e.id > $3 ORDER BY e.id LIMIT $4`,
-		[]any{name, d.merchant, d.readTo, deliveryChunk, room}, func(rows *sql.Rows) error {
+		[]any{name, d.merchant, d.readTo, r.share, room}, func(rows *sql.Rows) error {
 			p := &Parcel{Status: Pending, DueAt: r.now}
 			var behind bool
 			err := rows.Scan(&p.EventID, &p.lane, (*string)(&p.Type), &p.Body, &behind)
@@ -281,7 +298,7 @@ func (r *round) readNew(room int) {
 			r.insert(deliveryRows, name, p.EventID, p.lane, string(status), now)
 			return nil
 		})
-	r.gives.More = r.gives.More || seen == deliveryChunk
+	r.gives.More = r.gives.More || seen == r.share
 }
 
 // fill reads the events of the parcels that were claimed from the queue.

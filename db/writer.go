@@ -53,6 +53,8 @@ type writer struct {
 	// checkpoints is nil where the database makes its own.
 	checkpoints *checkpointer
 	timer       atomic.Pointer[func(time.Duration)]
+	// submitted and answered count jobs, so that bulk work can tell how busy the writer is.
+	submitted, answered atomic.Int64
 
 	mu       sync.RWMutex
 	closed   bool
@@ -99,7 +101,9 @@ func (w *writer) submit(j *job) error {
 	if err := w.enqueue(j); err != nil {
 		return err
 	}
+	w.submitted.Add(1)
 	<-j.done
+	w.answered.Add(1)
 	return j.err
 }
 

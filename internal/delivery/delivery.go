@@ -134,18 +134,20 @@ func (t *term) rounds(ctx, leased context.Context, fence *time.Timer) error {
 	defer stop()
 	poll := time.NewTicker(pollEvery)
 	defer poll.Stop()
+	var writes int64
 	for first := true; ctx.Err() == nil && leased.Err() == nil; first = false {
 		began := time.Now()
 		// Orders that keep failing may fill only half of the senders.
 		round := &db.Round{
 			First: first, Room: window - int(t.out.Load()), RetryRoom: (t.destination.Concurrency+1)/2 - int(t.retries.Load()),
-			Patience: span(t.destination.RetryAfter),
+			Patience: span(t.destination.RetryAfter), Writes: writes,
 		}
 		t.health.ask(round, began)
 		load, err := t.exchange(round)
 		if err != nil {
 			return err
 		}
+		writes = load.Writes
 		fence.Reset(time.Until(began.Add(load.LeaseLeft - leaseMargin)))
 		t.health.learn(round, load, began)
 		for _, p := range load.Parcels {

@@ -64,7 +64,7 @@ func (h *health) learn(round *db.Round, load db.Load, now time.Time) {
 	if load.Paused && !h.paused {
 		h.log.Error().Msg("the destination answered 410, and is paused until `sekali deliveries retry`")
 	}
-	h.paused = load.Paused
+	h.paused, h.gone = load.Paused, h.gone && !round.First // a 410 that was lost with the lease will come again
 	for _, p := range round.Back {
 		h.gone = h.gone && (p.Try == nil || p.Try.HTTPStatus != http.StatusGone)
 	}
