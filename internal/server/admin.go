@@ -22,6 +22,8 @@ func (s *Server) Admin() *fiber.App {
 		return c.SendString("ok\n")
 	})
 
+	app.Get("/openapi.json", sendOpenAPI)
+
 	api := app.Group("/v1", s.authenticate)
 	api.Get("/orders", s.listOrders)
 	api.Get("/orders/:ref", s.getOrder)
