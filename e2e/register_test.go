@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -11,6 +12,10 @@ import (
 
 func expiringAt(moment time.Time) string {
 	return fmt.Sprintf(`,"expires_at":%q`, moment.Format(time.RFC3339Nano))
+}
+
+func (d desk) distinctEventIDs() int {
+	return len(slices.Compact(slices.Sorted(slices.Values(idsOf(d.events())))))
 }
 
 // shopWith and midtransWith add keys to baseConfig's merchant shop, and to its source midtrans.
@@ -98,7 +103,7 @@ func TestAnOrderIsRepricedOrCancelledOnlyWhileItHoldsNoMoney(t *testing.T) {
 	d.gets("409 holds_money", "PATCH", orderPath("A"), `{"amount":300}`)
 	d.gets("409 holds_money", "POST", orderPath("A")+"/cancel", "")
 	equal(t, "events", d.eventTypes("A"), "[order.updated order.updated order.updated order.paid]")
-	equal(t, "distinct event ids", len(d.eventIDs()), 4)
+	equal(t, "distinct event ids", d.distinctEventIDs(), 4)
 
 	d.due("B", 100)
 	d.gets("200", "POST", orderPath("B")+"/cancel", `{"by":"ana","reason":"out of stock"}`)
@@ -122,6 +127,6 @@ func TestAnOrderExpiresAndCanBeGivenMoreTime(t *testing.T) {
 	d.gets("200", "PATCH", orderPath("A"), "{"+expiringAt(past)[1:]+"}")
 	d.awaitOrderStatus("A", statemachine.Expired)
 	equal(t, "events", d.eventTypes("A"), "[order.expired order.pending order.expired]")
-	equal(t, "distinct event ids", len(d.eventIDs()), 3)
+	equal(t, "distinct event ids", d.distinctEventIDs(), 3)
 	equal(t, "the order with time left", d.status("B"), "pending")
 }
