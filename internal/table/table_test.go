@@ -231,3 +231,38 @@ func TestFullSheetLeavesNoFile(t *testing.T) {
 		t.Errorf("left %v", left)
 	}
 }
+
+func TestCSVEscapesOnlyWhatASpreadsheetWouldDamage(t *testing.T) {
+	var out bytes.Buffer
+	w := NewCSV(&out)
+	for _, text := range strings.Fields("000123 1234567890123456 1E5 1.50 3/4 1001 2026-0001 INV-007") {
+		must(t, w.Row(Text(text)))
+	}
+	must(t, w.Commit())
+	const want = "'000123 '1234567890123456 '1E5 '1.50 '3/4 1001 2026-0001 INV-007"
+	if got := strings.Join(strings.Fields(out.String()), " "); got != want {
+		t.Errorf("got %s, want %s", got, want)
+	}
+}
+
+func FuzzCSV(f *testing.F) {
+	f.Add("Title\r\n\"Ref\";Amount;Time\n=\"007\";1.500,00;31/01/2026\n\"a\nb\";'5;\nTotal;1\n")
+	f.Add("ref,amount\nA,1\n1.2E+17,2,3\n\"open")
+	f.Fuzz(func(t *testing.T, content string) {
+		rows := csvSource(strings.NewReader(content), int64(len(content)), ',')
+		line := 0
+		for rec, err := range rows {
+			if err != nil {
+				break
+			}
+			if rec.line <= line || len(rec.cells) == 0 {
+				t.Fatalf("after line %d came line %d with %d cells", line, rec.line, len(rec.cells))
+			}
+			line = rec.line
+		}
+		path := save(t, content)
+		if first, again := describe(path, Options{}), describe(path, Options{}); first != again {
+			t.Fatalf("read as %q, then as %q", first, again)
+		}
+	})
+}
