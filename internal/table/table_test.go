@@ -141,7 +141,8 @@ func TestColumnsSpec(t *testing.T) {
 	file, err := Open(save(t, "Sum;No, long\n\n5;A\n"), Options{Progress: func(done, total int64) { last = [2]int64{done, total} }}, layout)
 	must(t, err)
 	defer file.Close()
-	for row := range file.Rows() {
+	for row, err := range file.Rows() {
+		must(t, err)
 		if row.Line != 3 || row.Text("ref") != "A" {
 			t.Errorf("line %d has %q", row.Line, row.Text("ref"))
 		}
