@@ -75,11 +75,12 @@ func (r *reader) checkDestination(c *Config, name string, d *Destination) {
 		d.Events = []string{"order.*"}
 	}
 	d.Ledger = &db.Destination{Name: name, Merchant: d.Merchant, Types: r.eventTypes(prefix+"events", d.Events)}
-	if d.Relays() {
+	switch {
+	case d.Relays():
 		r.checkRelay(c, prefix, d)
-	} else if d.SourceNames != nil {
+	case d.SourceNames != nil:
 		r.fail(prefix+"sources", `applies only with format = "original"`)
-	} else if len(d.Secrets) == 0 {
+	case len(d.Secrets) == 0:
 		r.fail(prefix+"secrets", "is required: make one with `echo whsec_$(openssl rand -base64 32)`")
 	}
 	if r.need == WithSecrets {
