@@ -22,6 +22,9 @@ func TestTheDemoFulfilsEachPaidOrderOnce(t *testing.T) {
 	equal(t, "orders", strings.Join(orders, ", "),
 		"INV-1001 paid 1, INV-1002 paid 1, INV-1003 paid 1, INV-1004 pending 0, INV-1005 paid 1, INV-1006 paid 1")
 	contains(t, strings.Join(outcomes, "\n"), "200 held, confirmed, applied", "200 duplicate", "200 stale", "401 rejected", "looked up")
+	if len(story.Findings) != 1 || story.Findings[0].Kind != "amount_mismatch" || story.Findings[0].OrderRef != "INV-1001" {
+		t.Errorf("findings: %+v", story.Findings)
+	}
 	if story.Shop.Failed == 0 {
 		t.Error("the shop never failed")
 	}

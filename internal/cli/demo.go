@@ -7,7 +7,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/sekali/sekali/internal/demo"
-	"github.com/sekali/sekali/internal/view"
 )
 
 var stepListing = listing[demo.Step]{
@@ -18,11 +17,6 @@ var stepListing = listing[demo.Step]{
 var demoOrderListing = listing[demo.Order]{
 	header: []any{"ORDER", "STATUS", "DUE", "PAID", "TIMES FULFILLED"},
 	row:    func(o demo.Order) []any { return []any{o.Ref, o.Status, o.Amount, o.AmountPaid, o.Fulfilled} },
-}
-
-var demoExceptionListing = listing[view.Exception]{
-	header: []any{"ORDER", "EXCEPTION", "DETAIL"},
-	row:    func(x view.Exception) []any { return []any{x.OrderRef, x.Kind, x.Detail} },
 }
 
 func (a *app) demoCommand() *cobra.Command {
@@ -55,6 +49,11 @@ func (a *app) printStory(story demo.Story) error {
 	fmt.Fprintf(a.stdout, "\nThe shop failed %d of %d deliveries. It took %d events and skipped %d that came again:\n\n",
 		story.Shop.Failed, story.Shop.Requests, story.Shop.Events, story.Shop.Repeats)
 	err = errors.Join(err, demoOrderListing.printTable(a.stdout, story.Orders, true))
-	fmt.Fprint(a.stdout, "\nLeft for a person:\n\n")
-	return errors.Join(err, demoExceptionListing.printTable(a.stdout, story.Exceptions, true))
+	for _, x := range story.Exceptions {
+		fmt.Fprintf(a.stdout, "\nLeft for a person, %s on %s:\n  %s\n", x.Kind, cell(x.OrderRef), cell(x.Detail))
+	}
+	for _, f := range story.Findings {
+		fmt.Fprintf(a.stdout, "\nFound in Midtrans's report, %s on %s:\n  %s\n", f.Kind, cell(f.OrderRef), cell(f.Detail))
+	}
+	return err
 }

@@ -4,8 +4,11 @@ import (
 	"bytes"
 	"context"
 	"fmt"
+	"os"
+	"path/filepath"
 	"time"
 
+	"github.com/sekali/sekali/callbacks/providers"
 	"github.com/sekali/sekali/db"
 	"github.com/sekali/sekali/fixtures"
 	"github.com/sekali/sekali/internal/view"
@@ -19,6 +22,8 @@ type Story struct {
 	Orders     []Order          `json:"orders"`
 	Exceptions []view.Exception `json:"exceptions"`
 	Shop       Shop             `json:"shop"`
+	// Findings are the differences between Midtrans's report and the ledger.
+	Findings []reconcile.Finding `json:"findings"`
 }
 
 // A Step is one thing done to sekali, and what it made of it.
@@ -82,6 +87,7 @@ func (s *Stage) Play(ctx context.Context) (Story, error) {
 	lost := p.checkout(payment{midtrans, "INV-1006", "va-1006", fixtures.VirtualAccount, 499_000, now})
 	p.lookUp(lost)
 
+	p.reconcile([]payment{twice, overtaken, late, lost})
 	p.do(p.conclude)
 	return p.Story, p.err
 }
@@ -155,6 +161,29 @@ func (p *play) lookUp(lost payment) {
 				fmt.Sprintf("looked up: %s, %s", lookup.Result, lookup.Status)})
 		}
 		return err
+	})
+}
+
+// reconcile holds a report of the payments against the ledger. The first is in it with a wrong amount.
+func (p *play) reconcile(paid []payment) {
+	paid[0].rupiah -= 45_000
+	text := "Order ID,Channel,Transaction type,Amount,Transaction status,Transaction ID,Transaction time\n"
+	for _, row := range paid {
+		text += fmt.Sprintf("%s,%s,Payment,%d,settlement,%s,%s\n",
+			row.ref, row.channel, row.rupiah, row.id, row.at.In(providers.Jakarta).Format(time.DateTime))
+	}
+	path := filepath.Join(p.folder, "midtrans-transactions.csv")
+	p.do(func() error { return os.WriteFile(path, []byte(text), 0o600) })
+	p.do(func() error {
+		run, err := reconcile.Reconcile(p.ctx, p.service.Store, reconcile.Request{
+			Source: p.config.Sources[midtrans], Files: []string{path}, By: "demo",
+		})
+		if err != nil {
+			return err
+		}
+		defer run.Close()
+		p.Findings = run.Kept
+		return nil
 	})
 }
 
