@@ -29,37 +29,66 @@ type Search struct {
 // The index on amounts leads with the hour of payment and a block of ids, so that new entries fall on a page or two
 // however busy the hour is. A search steps from block to block within each hour.
 const (
-	hourMillis    = 3600000
-	paidForAmount = `p.id IN (WITH RECURSIVE blocks (hour, block) AS (
+	hourMillis = 3600000
+	blockSize  = 4096
+	// Adding 0 drops a column's type affinity, with which SQLite would not match it to the index's expression.
+	blocksWithAmount = `WITH RECURSIVE blocks (hour, block) AS (
 			SELECT column1, CAST(-1 AS BIGINT) FROM (VALUES %s) hours
-			UNION ALL SELECT hour, (SELECT id / 4096 FROM payments WHERE paid_at IS NOT NULL AND paid_at / 3600000 = hour
-				AND id / 4096 > block ORDER BY id / 4096 LIMIT 1) FROM blocks WHERE block IS NOT NULL
-		) SELECT id FROM blocks CROSS JOIN payments
-		WHERE paid_at IS NOT NULL AND paid_at / 3600000 = hour AND id / 4096 = block AND amount = ?)`
+			UNION ALL SELECT hour, (SELECT id / 4096 FROM payments WHERE paid_at IS NOT NULL AND paid_at / 3600000 = hour + 0
+				AND id / 4096 > block + 0 ORDER BY id / 4096 LIMIT 1) FROM blocks WHERE block IS NOT NULL
+		) SELECT hour, block FROM blocks WHERE (SELECT id FROM payments WHERE paid_at IS NOT NULL
+			AND paid_at / 3600000 = hour + 0 AND id / 4096 = block + 0 AND amount = $1 LIMIT 1) IS NOT NULL ORDER BY block`
 )
 
-// selections returns one indexed query for each way that a payment can match.
-func (s Search) selections() []*selection {
-	payments := func() *selection {
-		// CROSS JOIN has SQLite start from the payment.
-		q := selecting(`SELECT p.id, o.merchant, o.ref, p.state FROM payments p CROSS JOIN orders o`).where("o.id = p.order_id")
-		return oneOf(q, "o.merchant || ''", s.Merchants)
-	}
-	if s.Text == "" {
-		var hours []any
-		for hour := s.From.UnixMilli() / hourMillis; hour*hourMillis < s.Until.UnixMilli(); hour++ {
-			hours = append(hours, hour)
+// A probe is one indexed query of a search. Those by amount each read one block of ids.
+type probe struct {
+	*selection
+	block int64
+}
+
+func (s Search) payments() *selection {
+	// CROSS JOIN has SQLite start from the payment.
+	q := selecting(`SELECT p.id, o.merchant, o.ref, p.state FROM payments p CROSS JOIN orders o`).where("o.id = p.order_id")
+	return oneOf(q, "o.merchant || ''", s.Merchants)
+}
+
+// probes returns the queries that can fill a page, with blocks in the page's order.
+func (s Search) probes(ctx context.Context, from reader, page Page) (probes []probe, err error) {
+	if s.Text != "" {
+		for _, q := range s.byText() {
+			probes = append(probes, probe{selection: q})
 		}
-		rows := strings.Join(slices.Repeat([]string{"(CAST(? AS BIGINT))"}, len(hours)), ", ")
-		return []*selection{payments().where(fmt.Sprintf(paidForAmount, rows), append(hours, int64(s.Amount))...).
-			where("p.paid_at >= ? AND p.paid_at < ?", millis(s.From), millis(s.Until))}
+		return probes, nil
 	}
-	all := []*selection{payments().where("p.va_number = ?", s.Text), payments().where("p.rrn = ?", s.Text)}
+	args, hours := []any{int64(s.Amount)}, []string{}
+	for hour := s.From.UnixMilli() / hourMillis; hour*hourMillis < s.Until.UnixMilli(); hour++ {
+		args = append(args, hour)
+		hours = append(hours, fmt.Sprintf("(CAST($%d AS BIGINT))", len(args)))
+	}
+	err = read(ctx, from, fmt.Sprintf(blocksWithAmount, strings.Join(hours, ", ")), args, func(rows *sql.Rows) error {
+		var hour, block int64
+		err := rows.Scan(&hour, &block)
+		if at := page.After / blockSize; page.After == 0 || block == at || (block < at) == page.Newest {
+			probes = append(probes, probe{s.payments().
+				where("p.paid_at / 3600000 = ? AND p.id / 4096 = ? AND p.amount = ?", hour, block, int64(s.Amount)).
+				where("p.paid_at >= ? AND p.paid_at < ?", millis(s.From), millis(s.Until)), block})
+		}
+		return err
+	})
+	if page.Newest {
+		slices.Reverse(probes)
+	}
+	return probes, err
+}
+
+// byText returns one query for each way that a payment can match the text.
+func (s Search) byText() []*selection {
+	all := []*selection{s.payments().where("p.va_number = ?", s.Text), s.payments().where("p.rrn = ?", s.Text)}
 	var refs []name
 	for _, merchant := range s.Merchants {
 		refs = append(refs, name{merchant, s.Text})
 		if ref := statemachine.GatewayRefIn(s.Text); ref != "" {
-			all = append(all, payments().where("p.order_id = (SELECT order_id FROM attempts WHERE merchant = ? AND gateway_ref = ?)", merchant, ref))
+			all = append(all, s.payments().where("p.order_id = (SELECT order_id FROM attempts WHERE merchant = ? AND gateway_ref = ?)", merchant, ref))
 		}
 	}
 	sources := []any{s.Text, ManualSource}
@@ -70,10 +99,10 @@ func (s Search) selections() []*selection {
 		}
 	}
 	for _, ref := range refs {
-		all = append(all, payments().where("p.order_id = (SELECT id FROM orders WHERE merchant = ? AND ref = ?)", ref.scope, ref.text))
+		all = append(all, s.payments().where("p.order_id = (SELECT id FROM orders WHERE merchant = ? AND ref = ?)", ref.scope, ref.text))
 	}
 	for _, names := range []string{"payment_names", "payment_parents"} {
-		all = append(all, payments().where("p.id IN (SELECT payment_id FROM "+names+" WHERE name = ? AND source IN "+
+		all = append(all, s.payments().where("p.id IN (SELECT payment_id FROM "+names+" WHERE name = ? AND source IN "+
 			tuple(len(sources)-1)+")", sources...))
 	}
 	return all
@@ -88,8 +117,15 @@ func (s *Store) FindPayments(ctx context.Context, search Search, page Page) (Lis
 	}
 	var hits []hit
 	found := List[view.FoundPayment]{Items: []view.FoundPayment{}, Next: page.After}
-	for _, q := range search.selections() {
-		list, err := readPage(ctx, s.reads, q, "p.id", page, func(rows *sql.Rows) (h hit, id int64, err error) {
+	probes, err := search.probes(ctx, s.reads, page)
+	if err != nil {
+		return found, err
+	}
+	for i, probe := range probes {
+		if len(hits) >= page.limit() && (found.More || len(hits) > page.limit()) && probe.block != probes[i-1].block {
+			break // the page is full, and later blocks lie beyond it
+		}
+		list, err := readPage(ctx, s.reads, probe.selection, "p.id", page, func(rows *sql.Rows) (h hit, id int64, err error) {
 			var p statemachine.Payment
 			err = rows.Scan(&h.id, &h.Merchant, &h.OrderRef, jsonColumn(&p))
 			h.Payment, h.currency = view.NewPayment(&p), p.Currency
