@@ -91,6 +91,7 @@ func (m *matcher) matchByRef(ctx context.Context) error {
 			m.payments.add(*c.fileRow)
 		default:
 			c.shelf.take(p)
+			m.guessed.add(p.Number)
 			m.pair(c.fileRow, p)
 		}
 	})
@@ -186,6 +187,8 @@ type shelf struct {
 	paid []*db.PaymentOnRecord
 	// free holds those that no row has taken, by amount and then time.
 	free []*db.PaymentOnRecord
+	// guessed says that a row took one of them with no id to go by, so that it may have been the wrong row.
+	guessed bool
 }
 
 // shelves returns the shelves of those orders that have a payment. That of a large order, such as a reusable virtual
@@ -203,6 +206,7 @@ func (m *matcher) shelves(ctx context.Context, refs []string) (map[string]*shelf
 	for ref, payments := range orders {
 		s := &shelf{paid: slices.DeleteFunc(payments, func(p *db.PaymentOnRecord) bool { return !p.WasPaid })}
 		s.free = slices.DeleteFunc(slices.Clone(s.paid), func(p *db.PaymentOnRecord) bool { return m.listed.has(p.Number) })
+		s.guessed = slices.ContainsFunc(s.paid, func(p *db.PaymentOnRecord) bool { return m.guessed.has(p.Number) })
 		slices.SortFunc(s.free, func(a, b *db.PaymentOnRecord) int { return compareWith(a, b.Currency, grossOf(b), b.PaidAt) })
 		if shelves[ref] = s; len(payments) > large {
 			m.largeOrders[ref] = s
@@ -235,6 +239,7 @@ func (s *shelf) nearest(row *fileRow) (best *db.PaymentOnRecord) {
 }
 
 func (s *shelf) take(p *db.PaymentOnRecord) {
+	s.guessed = true
 	place := s.search(p.Currency, grossOf(p), p.PaidAt)
 	place += slices.Index(s.free[place:], p)
 	if place < len(s.free)/2 { // moving the shorter side keeps a file in order of time linear

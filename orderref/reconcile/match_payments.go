@@ -211,7 +211,7 @@ func (m *matcher) missedPayment(c *rowCase) *difference {
 		d.Obstacle = "the row has no id that is sure to be the one in the provider's callback"
 	case proof.Ref == "":
 		d.Obstacle = "the row names no order"
-	case !asCapture && (c.shelf.nearest(c.fileRow) != nil || m.isXendit() && len(c.shelf.free) > 0):
+	case !asCapture && (c.shelf.guessed || c.shelf.nearest(c.fileRow) != nil || m.isXendit() && len(c.shelf.free) > 0):
 		d.Obstacle = "it may be another name for a payment that the order already has"
 	case unsure:
 		d.Obstacle = "the report also shows money going back, which cannot be booked with it"

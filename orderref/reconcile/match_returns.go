@@ -22,7 +22,7 @@ type returns struct {
 	// named sums the refund rows that the ledger has under their own ids. Of the others, explained sums those that its
 	// refunds account for, and missed the rest.
 	named, explained, missed money.Amount
-	// proven lists the refunds that can be booked with a payment that the ledger lacks.
+	// proven lists the refunds that can be booked, and whose ids the ledger lacks.
 	proven    []statemachine.Part
 	reversals int32
 	disputed  bool
@@ -96,7 +96,7 @@ func refundIn(row *fileRow, state statemachine.PartState) statemachine.Part {
 
 // gatherReturns sums up each payment's refunds, disputes and reversals, which no row can be judged without.
 func (m *matcher) gatherReturns(ctx context.Context) error {
-	return m.eachOther(ctx, "Adding up refunds", func(c *rowCase, _ bool) {
+	return m.eachOther(ctx, "Adding up refunds", func(c *rowCase, byID bool) {
 		takenBack := c.Kind == report.Payment && (c.Status == statemachine.Reversed || c.Status == statemachine.Cancelled)
 		if c.Problem == "" && !takenBack && c.Status != statemachine.Paid {
 			return
@@ -117,7 +117,7 @@ func (m *matcher) gatherReturns(ctx context.Context) error {
 			add(&r.refunded)
 			if paid && partOf(c.payment, statemachine.Refund, c.PartID) != nil {
 				add(&r.named)
-			} else if !paid && c.Certain && m.Apply {
+			} else if (!paid || byID) && c.Certain && m.Apply {
 				c.PartID = strings.Clone(c.PartID)
 				r.proven = append(r.proven, refundIn(c.fileRow, statemachine.PartSucceeded))
 			}
@@ -216,7 +216,9 @@ func (m *matcher) compareRefund(c *rowCase, byID bool) *difference {
 	d = m.differ(c, MissedRefund, "The report has a refund of %s on payment %s that the ledger lacks: it has %s refunded in all.",
 		c.label(), p.ID, p.Refunded().Label(p.Currency))
 	r.missed += gross
-	d.Cause += fmt.Sprint("\n", r.named+r.explained+r.missed) // two equal refunds with no ids are two causes
+	if c.PartID == "" { // two equal refunds are two causes
+		d.Cause += fmt.Sprint("\n", r.explained+r.missed)
+	}
 	d.Remedy.Refunded = max(r.named+r.explained+r.missed-r.undone, p.Refunded()-p.RefundedOutside+1)
 	switch {
 	case !c.Certain || !byID:
@@ -224,7 +226,10 @@ func (m *matcher) compareRefund(c *rowCase, byID bool) *difference {
 	case r.undone > 0 || p.RefundedOutside > 0:
 		d.Obstacle = "it may have failed, or have been entered by hand"
 	default:
-		d.Proof = refundProof(c, statemachine.PartSucceeded)
+		// Those that a running total stood for go with it, or that total would go on to hide this one.
+		if d.Proof = refundProof(c, statemachine.PartSucceeded); part == nil {
+			d.Proof.Parts = r.proven
+		}
 	}
 	return &d
 }

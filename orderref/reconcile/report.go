@@ -62,9 +62,11 @@ type matcher struct {
 
 	// listed holds the payments that some row accounts for, and listedPaid those that one shows paid.
 	listed, listedPaid numberSet
-	returns            map[uint64]*returns
-	largeOrders        map[string]*shelf
-	byRefund           map[string][]int64
+	// guessed holds those that were paired by reference.
+	guessed     numberSet
+	returns     map[uint64]*returns
+	largeOrders map[string]*shelf
+	byRefund    map[string][]int64
 
 	// unnamed holds paid rows whose ids name no paid payment, payments those that need a closer look, and others the rest.
 	unnamed, payments, others spool[fileRow]
@@ -77,7 +79,7 @@ func Reconcile(ctx context.Context, store *db.Store, request Request) (_ *Run, e
 	m := &matcher{
 		Request: request, store: store, seed: maphash.MakeSeed(),
 		sums: map[money.Currency]*sums{}, seen: map[uint64]sighting{}, listed: numberSet{}, listedPaid: numberSet{},
-		returns: map[uint64]*returns{}, largeOrders: map[string]*shelf{},
+		guessed: numberSet{}, returns: map[uint64]*returns{}, largeOrders: map[string]*shelf{},
 		run: &Run{all: &spool[difference]{}, Summary: Summary{
 			Merchant: request.Source.Merchant, Source: request.Source.Name, By: request.By, Applied: request.Apply,
 			StartedAt: time.Now().UTC().Truncate(time.Millisecond), Counts: map[FindingKind]int{}, Periods: []Period{},
