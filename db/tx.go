@@ -19,6 +19,7 @@ type tx struct {
 	changes int
 	topics  Topic
 	tally   tally
+	takings map[takingsKey]takingsSum
 
 	pending
 	workingSet
@@ -57,6 +58,7 @@ func (t *tx) runAll(batch []*job) (spoiler int) {
 
 func (t *tx) commit() {
 	t.flush()
+	t.saveTakings()
 	if t.lastID != t.firstID {
 		t.send(`UPDATE ledger SET last_id = $1`, t.lastID)
 	}

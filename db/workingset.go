@@ -65,6 +65,8 @@ type paymentRow struct {
 	// keys lists what is on record about it.
 	keys          []takenKey
 	stored, dirty bool
+	// counted is its share of the takings, as they stand.
+	counted share
 }
 
 type takenKey struct {
@@ -145,6 +147,7 @@ func (t *tx) readPayments(source string, names []any) {
 			if err := json.Unmarshal(state, &p.Payment); err != nil {
 				return err
 			}
+			p.counted = shareOf(&p.Payment)
 			t.addPayment(p)
 		}
 		if _, taken := p.key(key.said); !taken {
@@ -209,6 +212,7 @@ func (t *tx) saveWorkingSet() {
 			target = changedPayments
 		}
 		t.insert(target, p.id, p.orderID, int64(p.Amount()), millis(p.PaidAt), orNull(p.VANumber), orNull(p.RRN), asJSON{&p.Payment})
+		t.countTakings(p)
 		p.stored, p.dirty = true, false
 	}
 	t.dirtyOrders, t.dirtyPayments = t.dirtyOrders[:0], t.dirtyPayments[:0]

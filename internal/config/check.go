@@ -27,6 +27,7 @@ func (r *reader) check(c *Config) {
 	r.checkAddresses(c)
 	r.checkTLS(&c.TLS)
 	r.checkMerchants(c)
+	r.checkConsole(c)
 	for name, source := range c.Sources {
 		r.checkSource(c, name, source)
 	}

@@ -41,6 +41,11 @@ type Config struct {
 	Sources   map[string]*Source   `toml:"sources" validate:"dive"`
 
 	Destinations map[string]*Destination `toml:"destinations" validate:"dive"`
+
+	Operators map[string]*Operator `toml:"operators" validate:"dive"`
+	// Timezone names Zone, in which the console shows times and counts days.
+	Timezone string         `toml:"timezone"`
+	Zone     *time.Location `toml:"-" validate:"-"`
 }
 
 // A Merchant is a tenant.

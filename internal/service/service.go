@@ -17,6 +17,7 @@ import (
 	"github.com/sekali/sekali/callbacks"
 	"github.com/sekali/sekali/db"
 	"github.com/sekali/sekali/internal/config"
+	"github.com/sekali/sekali/internal/console"
 	"github.com/sekali/sekali/internal/metrics"
 	"github.com/sekali/sekali/internal/server"
 )
@@ -94,7 +95,9 @@ func (s *Service) open(cfg *config.Config) (err error) {
 	if s.HooksAddress, err = s.listen(cfg.Listen, s.handlers.Hooks(), secure); err != nil {
 		return fmt.Errorf("listen: %w", err)
 	}
-	if s.AdminAddress, err = s.listen(cfg.AdminListen, s.handlers.Admin(), nil); err != nil {
+	admin := s.handlers.Admin()
+	console.Mount(admin, s.config.Load, s.Store, s.log)
+	if s.AdminAddress, err = s.listen(cfg.AdminListen, admin, nil); err != nil {
 		return fmt.Errorf("admin_listen: %w", err)
 	}
 	orderCertificates(secure, cfg.TLS.Domains)

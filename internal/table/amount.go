@@ -80,6 +80,11 @@ func (f *numberFormat) parse(text string, currency money.Currency) (money.Amount
 	return signed(withPoint, n.negative, currency)
 }
 
+// ParseAmount reads one amount as a person types it, such as "Rp 150.000" or "1,500.50".
+func ParseAmount(text string, currency money.Currency) (money.Amount, error) {
+	return (&numberFormat{point: currency.Exponent() == 3}).parse(text, currency)
+}
+
 // decimalMark decides for digits such as 150.000, whose one mark may part thousands or decimals. It is 0 if in doubt.
 func (f *numberFormat) decimalMark(digits string, currency money.Currency) byte {
 	own, other := byte('.'), byte(',')

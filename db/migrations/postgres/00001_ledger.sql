@@ -310,3 +310,32 @@ CREATE TABLE report_waits (
     PRIMARY KEY (source, name, cause)
 );
 CREATE INDEX report_waits_by_cause ON report_waits (cause);
+
+CREATE TABLE takings (
+    quarter       BIGINT NOT NULL,
+    merchant      TEXT COLLATE "C" NOT NULL,
+    channel       TEXT COLLATE "C" NOT NULL,
+    currency      TEXT COLLATE "C" NOT NULL,
+    payments      BIGINT NOT NULL,
+    paid_high     BIGINT NOT NULL,
+    paid_low      BIGINT NOT NULL,
+    returned_high BIGINT NOT NULL,
+    returned_low  BIGINT NOT NULL,
+    PRIMARY KEY (quarter, merchant, channel, currency)
+);
+
+CREATE TABLE actions (
+    id        BIGINT PRIMARY KEY,
+    acted_at  BIGINT NOT NULL,
+    operator  TEXT COLLATE "C" NOT NULL,
+    what      TEXT COLLATE "C" NOT NULL,
+    merchant  TEXT COLLATE "C" NOT NULL,
+    order_ref TEXT COLLATE "C" NOT NULL,
+    result    TEXT COLLATE "C" NOT NULL,
+    failed    BIGINT NOT NULL
+);
+
+CREATE TABLE ended_sessions (
+    name       TEXT COLLATE "C" NOT NULL PRIMARY KEY,
+    expires_at BIGINT NOT NULL
+);

@@ -334,3 +334,35 @@ CREATE TABLE report_waits (
     PRIMARY KEY (source, name, cause)
 ) STRICT, WITHOUT ROWID;
 CREATE INDEX report_waits_by_cause ON report_waits (cause);
+
+-- The paid payments of each quarter of an hour, kept in step with them. An amount is high * 10^9 + low.
+CREATE TABLE takings (
+    quarter       INTEGER NOT NULL,
+    merchant      TEXT NOT NULL,
+    channel       TEXT NOT NULL,
+    currency      TEXT NOT NULL,
+    payments      INTEGER NOT NULL,
+    paid_high     INTEGER NOT NULL,
+    paid_low      INTEGER NOT NULL,
+    returned_high INTEGER NOT NULL,
+    returned_low  INTEGER NOT NULL,
+    PRIMARY KEY (quarter, merchant, channel, currency)
+) STRICT, WITHOUT ROWID;
+
+-- What operators did in the console. Rows are never deleted.
+CREATE TABLE actions (
+    id        INTEGER PRIMARY KEY,
+    acted_at  INTEGER NOT NULL,
+    operator  TEXT NOT NULL,
+    what      TEXT NOT NULL,
+    merchant  TEXT NOT NULL,
+    order_ref TEXT NOT NULL,
+    result    TEXT NOT NULL,
+    failed    INTEGER NOT NULL
+) STRICT;
+
+-- Console sessions that were signed out of, and whose cookies have yet to expire.
+CREATE TABLE ended_sessions (
+    name       TEXT NOT NULL PRIMARY KEY,
+    expires_at INTEGER NOT NULL
+) STRICT, WITHOUT ROWID;
