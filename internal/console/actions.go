@@ -10,11 +10,19 @@ import (
 // act does something in the operator's name, and goes on to a page that shows the result. The action is on record before
 // it begins, so none can happen without a trace.
 func (v *visit) act(action *db.Action, next string, do func() (result string, err error)) error {
+	return v.actToward(action, func() (string, string, error) {
+		result, err := do()
+		return result, next, err
+	})
+}
+
+// actToward is act where the next page is known only afterwards.
+func (v *visit) actToward(action *db.Action, do func() (result, next string, err error)) error {
 	action.Operator = v.session.Operator
 	if err := v.store.SaveAction(action); err != nil {
 		return err
 	}
-	result, err := do()
+	result, next, err := do()
 	if err != nil {
 		err = v.explain(err)
 		result, action.Failed = err.Error(), true

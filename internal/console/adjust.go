@@ -93,9 +93,7 @@ func (v *visit) adjust() error {
 		return describe(a) + " Reason: " + v.field("reason"), err
 	})
 	if err != nil {
-		refused := v.explain(err)
-		v.http.Status(refused.status)
-		return v.showAdjustment(refused.text)
+		return v.showAdjustment(v.refused(err))
 	}
 	return nil
 }

@@ -9,6 +9,7 @@ import (
 	"net/url"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/gofiber/fiber/v2"
@@ -27,16 +28,24 @@ const (
 	contentPolicy = "default-src 'none'; style-src 'self'; img-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
 )
 
-type console struct {
+// A Console answers only while the configuration in force has an operator.
+type Console struct {
 	config   func() *config.Config
 	store    *db.Store
 	log      zerolog.Logger
 	throttle *throttle
+	// reconciling lets one upload run at a time, which bounds their memory and temporary files.
+	reconciling sync.Mutex
 }
 
-// Mount adds the console to the admin listener's app. It answers only while the configuration in force has an operator.
-func Mount(app *fiber.App, inForce func() *config.Config, store *db.Store, log zerolog.Logger) {
-	c := &console{config: inForce, store: store, log: log, throttle: newThrottle()}
+// New returns a console on a ledger. InForce returns the configuration of the moment.
+func New(inForce func() *config.Config, store *db.Store, log zerolog.Logger) *Console {
+	return &Console{config: inForce, store: store, log: log, throttle: newThrottle()}
+}
+
+// Mount adds the console's routes to an app.
+func (c *Console) Mount(app *fiber.App) {
+	app.Server().HeaderReceived = c.allowUpload
 	app.Get("/assets/:name", c.serve(anyone, (*visit).asset))
 	app.Get("/sign-in", c.serve(anyone, (*visit).signInForm))
 	app.Post("/sign-in", c.serve(anyone, (*visit).signIn))
@@ -48,6 +57,9 @@ func Mount(app *fiber.App, inForce func() *config.Config, store *db.Store, log z
 	app.Get("/callbacks/:id", c.serve(readers, (*visit).callback))
 	app.Get("/exceptions", c.serve(readers, (*visit).exceptions))
 	app.Get("/deliveries", c.serve(readers, (*visit).deliveries))
+	app.Get("/reports", c.serve(readers, (*visit).reports))
+	app.Get("/reports/:id", c.serve(readers, (*visit).run))
+	app.Get("/reports/:id/workbook", c.serve(readers, (*visit).workbook))
 	app.Get("/activity", c.serve(readers, (*visit).activity))
 
 	app.Post("/order/look-up", c.serve(writers, (*visit).lookUp))
@@ -56,6 +68,25 @@ func Mount(app *fiber.App, inForce func() *config.Config, store *db.Store, log z
 	app.Post("/order/adjust", c.serve(writers, (*visit).adjust))
 	app.Post("/exceptions/:id/resolve", c.serve(writers, (*visit).resolve))
 	app.Post("/deliveries/retry", c.serve(writers, (*visit).retry))
+	app.Post(uploadPath, c.serve(writers, (*visit).upload))
+}
+
+// Explain answers with a page where a browser's request reached no route, and reports whether it did.
+func (c *Console) Explain(request *fiber.Ctx, err error) bool {
+	failure, byFiber := errors.AsType[*fiber.Error](err)
+	if !byFiber || len(c.config().Operators) == 0 || strings.HasPrefix(request.Path(), "/v1/") {
+		return false
+	}
+	allowed, answer := readers, refuse(http.StatusNotFound, "There is no such page.")
+	switch {
+	case failure.Code == http.StatusRequestEntityTooLarge && request.Path() == uploadPath:
+		allowed, answer = writers, refuse(failure.Code, "An upload may hold up to %d MiB. Export a shorter period, or ask your "+
+			"engineer to run sekali reconcile, which takes larger files.", maxUploadMB)
+	case failure.Code != http.StatusNotFound && failure.Code != http.StatusMethodNotAllowed,
+		!strings.Contains(request.Get("Accept"), "text/html"):
+		return false
+	}
+	return c.serve(allowed, func(*visit) error { return answer })(request) == nil
 }
 
 // An audience is who may use a route.
@@ -69,7 +100,7 @@ const (
 
 // A visit is one request, under one configuration.
 type visit struct {
-	*console
+	*Console
 	http    *fiber.Ctx
 	ctx     context.Context
 	cfg     *config.Config
@@ -78,9 +109,9 @@ type visit struct {
 	merchant string
 }
 
-func (c *console) serve(allowed audience, handle func(*visit) error) fiber.Handler {
+func (c *Console) serve(allowed audience, handle func(*visit) error) fiber.Handler {
 	return func(request *fiber.Ctx) error {
-		v := &visit{console: c, http: request, cfg: c.config()}
+		v := &visit{Console: c, http: request, cfg: c.config()}
 		if len(v.cfg.Operators) == 0 {
 			return fiber.ErrNotFound
 		}
@@ -99,9 +130,8 @@ func (c *console) serve(allowed audience, handle func(*visit) error) fiber.Handl
 		if errors.Is(err, errSignedOut) {
 			return v.askToSignIn()
 		} else if err != nil {
-			refused := v.explain(err)
-			request.Status(refused.status)
-			return v.render("error", http.StatusText(refused.status), refused.text)
+			problem := v.refused(err)
+			return v.render("error", http.StatusText(request.Response().StatusCode()), problem)
 		}
 		return nil
 	}
@@ -170,6 +200,13 @@ func (r *refusal) Error() string { return r.text }
 
 func refuse(status int, format string, args ...any) *refusal {
 	return &refusal{status, fmt.Sprintf(format, args...)}
+}
+
+// refused gives the response the status of an error, and returns the words to show.
+func (v *visit) refused(err error) string {
+	r := v.explain(err)
+	v.http.Status(r.status)
+	return r.text
 }
 
 func (v *visit) explain(err error) *refusal {

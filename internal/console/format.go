@@ -114,9 +114,9 @@ func words(name any) string {
 // tone is the class that colours a status or an outcome.
 func tone(status any) string {
 	switch fmt.Sprint(status) {
-	case "paid", "applied", "delivered", "up", "resolved", "succeeded", "won", "found":
+	case "paid", "applied", "delivered", "up", "resolved", "succeeded", "won", "found", "booked", "confirmed":
 		return "good"
-	case "partially_paid", "disputed", "held", "retrying", "paused", "authorized", "rate_limited":
+	case "partially_paid", "disputed", "held", "retrying", "paused", "authorized", "rate_limited", "exception":
 		return "warn"
 	case "failed", "reversed", "charged_back", "conflict", "unreadable", "rejected", "undelivered", "down", "lost", "key_refused":
 		return "bad"

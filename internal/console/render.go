@@ -11,6 +11,8 @@ import (
 	"time"
 
 	"github.com/sekali/sekali/db"
+	"github.com/sekali/sekali/money"
+	"github.com/sekali/sekali/orderref/reconcile"
 )
 
 //go:embed pages assets
@@ -20,7 +22,8 @@ var files embed.FS
 var templates = sync.OnceValue(func() map[string]*template.Template {
 	layout := template.Must(template.New("layout.html").Funcs(template.FuncMap{
 		"amount": writeDecimal, "sum": writeSum, "nonzero": nonzero, "number": number, "plural": plural, "words": words, "tone": tone,
-		"link": link, "orderLink": orderLink, "body": readable, "list": func(items ...string) []string { return items },
+		"figure": func(d reconcile.Decimal, currency money.Currency) string { return writeDecimal(string(d), &currency) },
+		"link":   link, "orderLink": orderLink, "body": readable, "list": func(items ...string) []string { return items },
 	}).ParseFS(files, "pages/layout.html"))
 	pages := map[string]*template.Template{}
 	names, _ := fs.Glob(files, "pages/*.html") // fails only for a bad pattern

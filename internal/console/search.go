@@ -34,9 +34,7 @@ func (v *visit) search() (err error) {
 		err = v.find(r)
 	}
 	if err != nil {
-		refused := v.explain(err)
-		v.http.Status(refused.status)
-		r.Problem = refused.text
+		r.Problem = v.refused(err)
 	}
 	return v.render("search", "Orders", r)
 }

@@ -48,7 +48,7 @@ func mac(key []byte, text string) []byte {
 	return hash.Sum(nil)
 }
 
-func (c *console) sessionFor(ctx context.Context, cfg *config.Config, cookie string) (*session, error) {
+func (c *Console) sessionFor(ctx context.Context, cfg *config.Config, cookie string) (*session, error) {
 	parts := strings.SplitN(cookie, ":", 4)
 	operator := cfg.Operators[parts[0]]
 	if len(parts) != 4 || operator == nil {

@@ -10,9 +10,21 @@ import (
 	"github.com/sekali/sekali/signatures"
 )
 
-// Admin returns the app that the shop and its monitoring call.
-func (s *Server) Admin() *fiber.App {
-	app := s.newApp(s.sendProblem)
+// Pages are what people see on the admin listener.
+type Pages interface {
+	Mount(app *fiber.App)
+	// Explain answers an error that is theirs to answer, and reports whether it was.
+	Explain(c *fiber.Ctx, err error) bool
+}
+
+// Admin returns the app that the shop, its people and its monitoring call.
+func (s *Server) Admin(pages Pages) *fiber.App {
+	app := s.newApp(func(c *fiber.Ctx, err error) error {
+		if pages.Explain(c, err) {
+			return nil
+		}
+		return s.sendProblem(c, err)
+	})
 	app.Get("/metrics", adaptor.HTTPHandler(s.Metrics))
 	app.Get("/healthz", func(c *fiber.Ctx) error { return c.SendString("ok\n") })
 	app.Get("/readyz", func(c *fiber.Ctx) error {
@@ -32,6 +44,7 @@ func (s *Server) Admin() *fiber.App {
 	api.Get("/events", s.listEvents)
 	api.Get("/exceptions", s.listExceptions)
 	s.routeDesk(api)
+	pages.Mount(app)
 	return app
 }
 

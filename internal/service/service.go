@@ -95,8 +95,7 @@ func (s *Service) open(cfg *config.Config) (err error) {
 	if s.HooksAddress, err = s.listen(cfg.Listen, s.handlers.Hooks(), secure); err != nil {
 		return fmt.Errorf("listen: %w", err)
 	}
-	admin := s.handlers.Admin()
-	console.Mount(admin, s.config.Load, s.Store, s.log)
+	admin := s.handlers.Admin(console.New(s.config.Load, s.Store, s.log))
 	if s.AdminAddress, err = s.listen(cfg.AdminListen, admin, nil); err != nil {
 		return fmt.Errorf("admin_listen: %w", err)
 	}
