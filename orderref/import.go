@@ -18,16 +18,12 @@ import (
 )
 
 const (
-	// A chunk holds the ledger's lock, and the pause after it lets a server in another process take its turn.
-	chunkRows  = 1000
-	chunkPause = 2 * time.Millisecond
-
 	// MaxProblems is how many bad rows a report names.
 	MaxProblems = 100
 	// ImportSteps is where ImportOptions.Advance ends.
-	ImportSteps = 1000
-	readSteps   = 250
-	checkSteps  = 150
+	ImportSteps = 100
+	readSteps   = 25
+	checkSteps  = 15
 )
 
 // ErrBadRows means that an import changed nothing, because of the rows that its report names.
@@ -190,20 +186,21 @@ func (im *importer) pass(ctx context.Context, how db.Import, report ImportReport
 		return report, err
 	}
 	decoder, repeats := gob.NewDecoder(bufio.NewReader(im.spool)), im.repeats
+	turns := pace{rows: chunkRows}
 	for done := range im.chunks {
-		released := time.Now()
 		var rows []db.ImportRow
 		if err := cmp.Or(ctx.Err(), decoder.Decode(&rows)); err != nil {
 			return report, err
 		}
 		rows, repeats = report.dropRepeats(rows, repeats)
-		time.Sleep(chunkPause - time.Since(released))
-		results, err := im.Store.Import(how, rows)
-		if err != nil {
-			return report, err
-		}
-		for i, result := range results {
-			report.count(&rows[i], result)
+		for turn := range turns.split(rows) {
+			results, err := im.Store.Import(how, turn)
+			if err != nil {
+				return report, err
+			}
+			for i, result := range results {
+				report.count(&turn[i], result)
+			}
 		}
 		im.advance(from + span*(done+1)/im.chunks)
 	}

@@ -38,7 +38,10 @@ func (a *app) ordersImportCommand() *cobra.Command {
 		options.Advance = func(steps int) { _ = bar.Set(steps) }
 		report, err := orderref.Desk{Store: l.Store, Config: l.config, Merchant: name}.Import(ctx, args[0], options)
 		_ = bar.Finish()
-		if report.Rows == 0 && err != nil {
+		switch {
+		case ctx.Err() != nil && !report.Applied:
+			return errors.New("interrupted, and nothing was imported")
+		case report.Rows == 0 && err != nil:
 			return err
 		}
 		return a.printImport(report, err)
