@@ -58,7 +58,7 @@ func (m *matcher) apply(ctx context.Context) error {
 }
 
 func (a *applier) applyBatch(ctx context.Context, batch []difference, total int) error {
-	if err := a.checkOrders(ctx, batch); err != nil {
+	if err := a.checkProofs(ctx, batch); err != nil {
 		return err
 	}
 	if err := together(batch, a.book); err != nil {
@@ -103,8 +103,8 @@ func paddings(ref string) (refs []string) {
 	return refs
 }
 
-// checkOrders withdraws the proof of a new payment whose order or amount its callback might give otherwise.
-func (a *applier) checkOrders(ctx context.Context, batch []difference) error {
+// checkProofs withdraws a proof that cannot be folded, and that of a payment whose callback might give another order or amount.
+func (a *applier) checkProofs(ctx context.Context, batch []difference) error {
 	var refs []string
 	for _, d := range batch {
 		if d.Proof != nil {
@@ -114,12 +114,15 @@ func (a *applier) checkOrders(ctx context.Context, batch []difference) error {
 	orders, err := a.store.OrdersNamed(ctx, a.Source.Merchant, refs)
 	for i := range batch {
 		d := &batch[i]
-		if d.Proof == nil || d.Kind != MissedPayment {
+		if d.Proof == nil {
 			continue
 		}
 		order := cmp.Or(orders[d.OrderRef], orders[a.Source.Ledger.OrderRef(d.Proof.BaseRef)])
 		padded := slices.ContainsFunc(paddings(d.OrderRef), func(ref string) bool { return orders[ref] != nil })
-		switch {
+		switch flaw := d.Proof.Check(); {
+		case flaw != nil:
+			d.Proof, d.Obstacle = nil, flaw.Error()
+		case d.Kind != MissedPayment:
 		case !d.OnRecord && numberLike.MatchString(d.Proof.Ref) && (order == nil || padded):
 			d.Proof, d.Obstacle = nil, "a spreadsheet may have changed its order reference, as by dropping zeros"
 		case order != nil && order.Registered && !order.Open && order.Currency != d.Proof.Currency:
@@ -133,10 +136,6 @@ func (a *applier) checkOrders(ctx context.Context, batch []difference) error {
 
 func (a *applier) book(d *difference) error {
 	if d.Proof == nil {
-		return nil
-	}
-	if err := d.Proof.Check(); err != nil {
-		d.Obstacle = err.Error()
 		return nil
 	}
 	result, err := a.store.Record(&db.Message{
