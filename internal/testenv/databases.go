@@ -29,9 +29,6 @@ func OnEachDatabase(m *testing.M) (code int) {
 	databases := []string{"sqlite", "postgres"}
 	switch only := os.Getenv("SEKALI_TEST_DATABASE"); only {
 	case "":
-		if os.Getenv("CI") == "" {
-			databases = databases[:1]
-		}
 	case "sqlite", "postgres":
 		databases = []string{only}
 	default:
