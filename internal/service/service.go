@@ -69,11 +69,11 @@ func Start(ctx context.Context, cfg *config.Config, log zerolog.Logger) (*Servic
 	s.metrics = metrics.New(s.report)
 	store.TimeCommits(s.metrics.Committed)
 	s.use(cfg)
-	if err := s.open(cfg); err != nil {
-		return nil, errors.Join(err, s.Stop())
-	}
 	if warning := store.Warning(ctx); warning != "" {
 		log.Warn().Msg(warning)
+	}
+	if err := s.open(cfg); err != nil {
+		return nil, errors.Join(err, s.Stop())
 	}
 	s.stopWorkers = s.startWorkers(cfg)
 	log.Info().Str("listen", s.HooksAddress).Str("admin_listen", s.AdminAddress).Strs("sources", cfg.SourceNames()).Msg("serving")
