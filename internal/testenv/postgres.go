@@ -14,6 +14,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -102,16 +103,18 @@ func (p *Postgres) create(settings []string) (err error) {
 	if err != nil {
 		return fmt.Errorf("initdb: %w: %s", err, out)
 	}
-	port, err := sparePort()
-	if err != nil {
-		return err
+	for range 5 { // another process may take the port first
+		port := sparePort()
+		p.URL = fmt.Sprintf("postgres://sekali:%s@127.0.0.1:%s/postgres?sslmode=disable", password, port)
+		p.args = []string{filepath.Join(p.programs, "postgres"), "-D", "data", "-h", "127.0.0.1", "-p", port, "-k", ""}
+		for _, setting := range settings {
+			p.args = append(p.args, "-c", setting)
+		}
+		if err = p.Start(); err == nil || !strings.Contains(err.Error(), "could not bind") {
+			break
+		}
 	}
-	p.URL = fmt.Sprintf("postgres://sekali:%s@127.0.0.1:%d/postgres?sslmode=disable", password, port)
-	p.args = []string{filepath.Join(p.programs, "postgres"), "-D", "data", "-h", "127.0.0.1", "-p", strconv.Itoa(port), "-k", ""}
-	for _, setting := range settings {
-		p.args = append(p.args, "-c", setting)
-	}
-	return p.Start()
+	return err
 }
 
 // startJanitor starts a shell that clears up when its input ends, as it does however this process goes.
@@ -127,14 +130,18 @@ func (p *Postgres) startJanitor() (err error) {
 	return err
 }
 
-// sparePort returns a free port below those that the kernel gives out, so that it stays free across a restart.
-func sparePort() (int, error) {
-	for port := 6000 + os.Getpid()%300*10; port < 10000; port++ {
-		if listener, err := net.Listen("tcp", "127.0.0.1:"+strconv.Itoa(port)); err == nil {
-			return port, listener.Close()
+var portsTried atomic.Int64
+
+// sparePort returns a free port that this process has not been given before. It lies below those that the kernel gives
+// out, so that it stays free across a restart.
+func sparePort() (port string) {
+	for range 100 {
+		port = strconv.Itoa(6000 + (os.Getpid()*10+int(portsTried.Add(1)))%4000)
+		if listener, err := net.Listen("tcp", "127.0.0.1:"+port); err == nil && listener.Close() == nil {
+			break
 		}
 	}
-	return 0, errors.New("no free port")
+	return port
 }
 
 // Start starts a throwaway server after Crash, and waits until it answers.
