@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"net/http"
 	"net/http/httptest"
 	"os"
 	"slices"
@@ -64,19 +65,20 @@ func (r *run) confirmed() {
 		measured := load(p.listen, midtransRequests(notices), "held")
 		// Callbacks are confirmed in the order that they came, give or take those asked about at once.
 		for _, notice := range slices.Backward(notices[max(len(notices)-4*connections, 0):]) {
-			await("the order is paid", func() bool { return p.get("/v1/orders/"+notice.Ref) != nil })
+			await("the order is paid", func() bool { return p.has(http.DefaultClient, "/v1/orders/"+notice.Ref) })
 		}
 		return measured.untilNow()
 	}))
 }
 
-// fill stores as many paid orders as a large ledger has, and returns some of them, spread evenly.
-func (r *run) fill(p *process) (some []fixtures.Notice) {
+// fill stores as many paid orders as a large ledger has, and shows each one's notice to a function.
+func (r *run) fill(p *process, each func(fixtures.Notice)) {
 	const atOnce = 50_000
 	for done := 0; done < r.orders; done += atOnce {
 		notices := newNotices(min(atOnce, r.orders-done))
 		load(p.listen, midtransRequests(notices), "applied")
-		some = append(some, notices[:min(len(notices), 10)]...)
+		for _, notice := range notices {
+			each(notice)
+		}
 	}
-	return some
 }

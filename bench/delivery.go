@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"github.com/gofiber/fiber/v2"
+
+	"github.com/sekali/sekali/fixtures"
 )
 
 // A sink is a shop that takes every event and does nothing, or refuses them all while it is down.
@@ -80,7 +82,7 @@ func (r *run) backlog() {
 	shop.down.Store(true)
 	text := sandbox() + shop.destination()
 	p := r.serve(r.folder(), text)
-	r.fill(p)
+	r.fill(p, func(fixtures.Notice) {})
 	p.stop()
 
 	shop.down.Store(false)

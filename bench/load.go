@@ -60,7 +60,7 @@ func load(addresses string, all [][]byte, outcome string) result {
 	var senders errgroup.Group
 	start := time.Now()
 	nodes := strings.Fields(addresses)
-	for n := range connections {
+	for n := range min(connections, len(all)) {
 		senders.Go(func() error {
 			conn, err := net.Dial("tcp", nodes[n%len(nodes)])
 			if err != nil {

@@ -31,7 +31,10 @@ var parts = []part{
 	{"delivered", true, (*run).delivered},
 	{"providers", false, (*run).providers},
 	{"postgres", false, (*run).postgres},
+	{"open", false, (*run).openOrder},
 	{"backlog", false, (*run).backlog},
+	{"import", false, (*run).importing},
+	{"large", false, (*run).large},
 }
 
 // A run holds what the parts share.

@@ -85,17 +85,15 @@ func (r *run) serve(dir, text string) *process {
 	return p.start(dir, r.binary, "serve")
 }
 
-// get calls the API, and returns the body of its answer, or nil where that is not 200.
-func (p *process) get(path string) []byte {
+// has reads a path of the admin listener to its end, and reports whether it was answered 200.
+func (p *process) has(client *http.Client, path string) bool {
 	req := must(http.NewRequest(http.MethodGet, "http://"+p.admin+path, nil))
 	req.Header.Set("Authorization", "Bearer "+apiToken)
-	resp, err := http.DefaultClient.Do(req)
+	resp, err := client.Do(req)
 	check(err)
 	defer resp.Body.Close()
-	if body := must(io.ReadAll(resp.Body)); resp.StatusCode == http.StatusOK {
-		return body
-	}
-	return nil
+	must(io.Copy(io.Discard, resp.Body))
+	return resp.StatusCode == http.StatusOK
 }
 
 // megabytes reads one of a running process's memory figures from Linux: VmHWM is its peak, VmRSS its size now.
