@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"errors"
 	"fmt"
 
@@ -25,8 +26,10 @@ func (a *app) demoCommand() *cobra.Command {
 		Short: "Run the real service between a fake gateway and a fake shop; needs no configuration or network",
 		Args:  cobra.NoArgs,
 	}
+	serve := command.Flags().Bool("serve", false, "add a week of made-up orders, and leave the console running")
+	port := command.Flags().Uint16("port", 0, "with --serve, the console's port on 127.0.0.1 (default any free one)")
 	command.RunE = func(command *cobra.Command, _ []string) (err error) {
-		stage, err := demo.Start(command.Context(), "127.0.0.1:0")
+		stage, err := demo.Start(command.Context(), fmt.Sprintf("127.0.0.1:%d", *port))
 		if err != nil {
 			return err
 		}
@@ -35,9 +38,23 @@ func (a *app) demoCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		return a.printStory(story)
+		if !*serve {
+			return a.printStory(story)
+		}
+		return a.serveDemo(command.Context(), stage)
 	}
 	return command
+}
+
+func (a *app) serveDemo(ctx context.Context, stage *demo.Stage) error {
+	if err := stage.FillWeek(ctx); err != nil {
+		return err
+	}
+	err := a.say(map[string]string{"url": stage.AdminURL(), "operator": demo.Operator, "token": stage.Token},
+		"The console is at %s with a made-up week of orders.\n  Name:  %s\n  Token: %s\nThe token also opens the API. Ctrl-C stops it and removes the data.",
+		stage.AdminURL(), demo.Operator, stage.Token)
+	<-ctx.Done()
+	return err
 }
 
 func (a *app) printStory(story demo.Story) error {

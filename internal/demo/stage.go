@@ -29,9 +29,15 @@ const (
 	xendit   = "xendit"
 )
 
+// Operator is the name to sign in to the console with.
+const Operator = "demo"
+
 const configuration = `
 listen       = "127.0.0.1:0"
 admin_listen = %q
+
+[operators.demo]
+token = %[2]q
 
 [merchants.shop]
 api_tokens = [%[2]q]
@@ -59,7 +65,7 @@ retry_after = ["50ms", "50ms", "100ms", "100ms", "200ms", "500ms", "1s", "2s", "
 
 // A Stage is a running sekali with its fakes around it.
 type Stage struct {
-	// Token is the shop's API token.
+	// Token opens the console and the API.
 	Token string
 
 	folder, secret string
@@ -97,7 +103,7 @@ func Start(ctx context.Context, adminListen string) (_ *Stage, err error) {
 	return s, nil
 }
 
-// AdminURL is where the API is.
+// AdminURL is where the console and the API are.
 func (s *Stage) AdminURL() string { return "http://" + s.service.AdminAddress }
 
 // Close stops everything and removes the ledger.
