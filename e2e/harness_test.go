@@ -11,6 +11,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"syscall"
@@ -82,8 +83,10 @@ type node struct {
 	dir, database       string
 	listen, adminListen string
 	nowhere             string
-	process             *exec.Cmd
-	log                 lockedBuffer
+	// under is a program, with its arguments, that runs the binary.
+	under   []string
+	process *exec.Cmd
+	log     lockedBuffer
 }
 
 // newNode writes a configuration and starts nothing. The text follows the top-level keys for listeners and database;
@@ -146,7 +149,8 @@ func freeAddress(t *testing.T) string {
 }
 
 func (n *node) command(args ...string) *exec.Cmd {
-	command := exec.Command(binary, args...)
+	line := slices.Concat(n.under, []string{binary}, args)
+	command := exec.Command(line[0], line[1:]...)
 	command.Dir = n.dir
 	return command
 }

@@ -15,14 +15,22 @@ import (
 
 // Hooks returns the app that providers call. Nothing on it redirects, and it never answers 500.
 func (s *Server) Hooks() *fiber.App {
+	large := newLargeBodies()
 	app := s.newApp(func(c *fiber.Ctx, err error) error {
+		if large.done(&c.Request().Header) && errors.Is(err, fiber.ErrRequestEntityTooLarge) {
+			return sendReply(c, "", providers.Verdict{Unavailable: true}.Plain())
+		}
 		if refusal, ok := errors.AsType[*fiber.Error](err); ok && refusal.Code < http.StatusInternalServerError {
 			return c.Status(refusal.Code).SendString(http.StatusText(refusal.Code))
 		}
 		s.Log.Error().Err(err).Msg("callback failed")
 		return sendReply(c, "", providers.Verdict{Unavailable: true}.Plain())
 	})
-	app.Use(s.receive)
+	app.Server().HeaderReceived = large.limit
+	app.Use(func(c *fiber.Ctx) error {
+		defer large.done(&c.Request().Header)
+		return s.receive(c)
+	})
 	return app
 }
 
