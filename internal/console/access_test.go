@@ -43,6 +43,7 @@ func TestActionsAreRefusedToReadersStrangersAndOtherSites(t *testing.T) {
 	for _, path := range []string{
 		orderPath("/look-up", "A"), orderPath("/deliver", "A"), orderPath("/adjust", "A") + "&type=accept_shortfall",
 		fmt.Sprintf("/exceptions/%d/resolve", s.exceptions(db.ExceptionOpen)[0].ID), "/deliveries/retry", "/reports",
+		"/search/look-up?q=A",
 	} {
 		form := []string{"note", "n", "reason", "r", "key", "k", "destination", "app"}
 		budi.post(path, form...).is(http.StatusForbidden, "read-only")

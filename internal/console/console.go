@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -62,6 +63,7 @@ func (c *Console) Mount(app *fiber.App) {
 	app.Get("/reports/:id/workbook", c.serve(readers, (*visit).workbook))
 	app.Get("/activity", c.serve(readers, (*visit).activity))
 
+	app.Post("/search/look-up", c.serve(writers, (*visit).lookUpUnknown))
 	app.Post("/order/look-up", c.serve(writers, (*visit).lookUp))
 	app.Post("/order/deliver", c.serve(writers, (*visit).deliverAgain))
 	app.Get("/order/adjust", c.serve(writers, (*visit).adjustForm))
@@ -171,6 +173,10 @@ func (v *visit) merchants() []string {
 
 func (v *visit) covers(merchant string) bool { return v.merchant == "" || v.merchant == merchant }
 
+func (v *visit) sourceNames() []string {
+	return slices.DeleteFunc(v.cfg.SourceNames(), func(name string) bool { return !v.covers(v.cfg.Sources[name].Merchant) })
+}
+
 // field returns a field of the posted form. Unlike FormValue, it never takes one from the query.
 func (v *visit) field(name string) string {
 	return strings.TrimSpace(string(v.http.Request().PostArgs().Peek(name)))
@@ -214,7 +220,7 @@ func (v *visit) explain(err error) *refusal {
 		return refused
 	}
 	if declined, ok := errors.AsType[*statemachine.Refusal](err); ok {
-		text := declined.Detail
+		text := prose(declined.Detail)
 		if rest, named := strings.CutPrefix(text, declined.Field+" "); named && fieldLabels[declined.Field] != "" {
 			text = fieldLabels[declined.Field] + " " + rest
 		}

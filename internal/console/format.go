@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"math/big"
 	"net/http"
+	"regexp"
 	"strings"
 	"unicode"
 
@@ -63,6 +64,27 @@ func writeSum(minor *big.Int, currency money.Currency) string {
 	unit := new(big.Int).Exp(big.NewInt(10), big.NewInt(int64(currency.Exponent())), nil)
 	return writeDecimal(new(big.Rat).SetFrac(minor, unit).FloatString(currency.Exponent()), &currency)
 }
+
+var amountInProse = regexp.MustCompile(`(^|[ (])([A-Z]{3}) (\d+\.\d+)\b`)
+
+// prose rewrites the amounts in one of the ledger's sentences, such as "IDR 150000.00", as their currencies are written.
+func prose(text string) string {
+	return amountInProse.ReplaceAllStringFunc(text, func(found string) string {
+		parts := amountInProse.FindStringSubmatch(found)
+		currency, unknown := money.ParseCurrency(parts[2])
+		if amount, err := money.Parse(parts[3], currency); unknown != nil || err != nil || amount.Format(currency) != parts[3] {
+			return found
+		}
+		return parts[1] + writeDecimal(parts[3], &currency)
+	})
+}
+
+// inFormWords names the upload form's fields where a sentence names the command's flags.
+var inFormWords = strings.NewReplacer(
+	"--from", "“First day”", "--to", "“Last day”", "--lag", "“Days to settle”", "--number-format", "“Numbers”",
+	"--date-format", "“Dates”", "--timezone", "“Time zone”", "--currency", "“Currency”", "--sheet", "“Sheet”", "--apply", "“Apply it”",
+	"--columns", "“Columns”", "--orders-columns", "“The list's columns”", "--orders", "“The shop's list of orders”",
+).Replace
 
 // readAmount reads an amount as it is typed or as the console writes it, and returns it as a plain decimal.
 func readAmount(text string, currency money.Currency) (string, error) {

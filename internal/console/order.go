@@ -4,11 +4,9 @@ import (
 	"errors"
 	"net/http"
 	"slices"
-	"strings"
 
 	"github.com/sekali/sekali/db"
 	"github.com/sekali/sekali/internal/view"
-	"github.com/sekali/sekali/orderref/reconcile"
 )
 
 // A timeline holds the bodies of its latest callbacks, if they are of the usual size, and links to the rest.
@@ -105,25 +103,4 @@ func (v *visit) actOnOrder(what string, do func(view.Order, *db.Action) (string,
 	}
 	action := &db.Action{What: what, Merchant: order.Merchant, OrderRef: order.Ref}
 	return v.act(action, orderLink(order.Merchant, order.Ref), func() (string, error) { return do(order, action) })
-}
-
-func (v *visit) lookUp() error {
-	return v.actOnOrder("Ask the provider", func(order view.Order, action *db.Action) (string, error) {
-		lookups, err := reconcile.LookUpOrder(v.ctx, v.store, v.cfg, order.Merchant, order.Ref)
-		if err != nil {
-			action.Failed = true
-			return "The provider could not be asked: " + err.Error() + ".", nil
-		}
-		var answers []string
-		for _, lookup := range lookups {
-			answer := lookup.Source + ": " + strings.TrimSuffix(lookup.Detail, ".") + "."
-			if lookup.Changed {
-				answer += " The order has been brought up to date."
-			} else if lookup.Result.Answered() {
-				answer += " Nothing has changed."
-			}
-			answers, action.Failed = append(answers, answer), action.Failed || !lookup.Result.Answered()
-		}
-		return "Asked " + strings.Join(answers, " Asked "), nil
-	})
 }

@@ -138,10 +138,9 @@ func newMoneyTable(currency money.Currency, days int, now time.Time) *moneyTable
 
 func (v *visit) sources() (rows []sourceRow, err error) {
 	activity, err := v.store.SourceActivity(v.ctx)
-	for _, name := range v.cfg.SourceNames() {
-		if source := v.cfg.Sources[name]; v.covers(source.Merchant) {
-			rows = append(rows, sourceRow{name, source.ProviderName, source.Merchant, v.cfg.URLs(source), activity[name]})
-		}
+	for _, name := range v.sourceNames() {
+		source := v.cfg.Sources[name]
+		rows = append(rows, sourceRow{name, source.ProviderName, source.Merchant, v.cfg.URLs(source), activity[name]})
 	}
 	return rows, err
 }

@@ -29,7 +29,7 @@ func TestAnAdjustmentThatIsSentTwiceCountsOnce(t *testing.T) {
 		t.Fatalf("paid %s", order.AmountPaid)
 	}
 	payment := "manual " + order.Payments[0].ID
-	ana.post(path+"refund", "key", "k2", "payment", payment, "amount", "200.000", "reason", "r").is(http.StatusUnprocessableEntity, "left to refund")
+	ana.post(path+"refund", "key", "k2", "payment", payment, "amount", "200.000", "reason", "r").is(http.StatusUnprocessableEntity, "Rp 100.000 left to refund")
 	ana.follow(ana.post(path+"move", "key", "k3", "payment", payment, "to", "B", "reason", "r")).is(http.StatusOK, "Moved")
 	ana.follow(ana.post(orderPath("/adjust", "B")+"&type=accept_shortfall", "key", "k4", "reason", "r")).is(http.StatusOK, "Shortfall of Rp 50.000")
 	ana.get("/activity").is(http.StatusOK, "Record a payment", "Not done", "Move a payment", "Accept the shortfall")
@@ -47,6 +47,10 @@ func TestAskingTheProviderBooksAMissedPaymentWhichCanBeDeliveredAgain(t *testing
 	}
 	s.awaitDeliveries(db.Delivered, 1)
 	ana.follow(ana.post(orderPath("/deliver", "A"))).is(http.StatusOK, "Queued 1 event again for app")
+
+	must(0, s.gateway.Set(paid("UNHEARD", "t2", 9000)))
+	ana.get("/search?q=UNHEARD").is(http.StatusOK, "Nothing matches", "Ask the providers")
+	ana.follow(ana.post("/search/look-up?q=UNHEARD")).is(http.StatusOK, "brought up to date", "ref=UNHEARD")
 }
 
 func TestSearchAndMoneyKeepToTheDayOfTheZoneAndToTheMerchant(t *testing.T) {

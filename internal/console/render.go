@@ -23,7 +23,8 @@ var templates = sync.OnceValue(func() map[string]*template.Template {
 	layout := template.Must(template.New("layout.html").Funcs(template.FuncMap{
 		"amount": writeDecimal, "sum": writeSum, "nonzero": nonzero, "number": number, "plural": plural, "words": words, "tone": tone,
 		"figure": func(d reconcile.Decimal, currency money.Currency) string { return writeDecimal(string(d), &currency) },
-		"link":   link, "orderLink": orderLink, "body": readable, "list": func(items ...string) []string { return items },
+		"link":   link, "orderLink": orderLink, "body": readable, "prose": prose, "inFormWords": inFormWords,
+		"list": func(items ...string) []string { return items },
 	}).ParseFS(files, "pages/layout.html"))
 	pages := map[string]*template.Template{}
 	names, _ := fs.Glob(files, "pages/*.html") // fails only for a bad pattern

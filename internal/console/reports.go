@@ -23,8 +23,7 @@ type reportsPage struct {
 func (v *visit) reports() error { return v.showReports("", nil) }
 
 func (v *visit) showReports(problem string, typed map[string]string) (err error) {
-	p := reportsPage{MaxMB: maxUploadMB, Problem: problem, Typed: typed}
-	p.Sources = slices.DeleteFunc(v.cfg.SourceNames(), func(name string) bool { return !v.covers(v.cfg.Sources[name].Merchant) })
+	p := reportsPage{Sources: v.sourceNames(), MaxMB: maxUploadMB, Problem: problem, Typed: typed}
 	if p.Runs, err = reconcile.Runs(v.ctx, v.store, v.merchants(), v.page()); err != nil {
 		return err
 	}

@@ -82,7 +82,7 @@ func (v *visit) reconcile(u *upload) (result, next string, err error) {
 	if errors.Is(err, db.ErrUnavailable) {
 		return "", "", err
 	} else if err != nil {
-		return "", "", refuse(http.StatusUnprocessableEntity, "%s", u.withoutFolders(err.Error()))
+		return "", "", refuse(http.StatusUnprocessableEntity, "%s", inFormWords(u.withoutFolders(err.Error())))
 	}
 	defer run.Close()
 	verb := "Checked"
