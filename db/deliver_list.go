@@ -95,7 +95,10 @@ func (f *DeliveryFilter) deliveries(to *Destination, status DeliveryStatus) *sel
 		FROM destinations d CROSS JOIN events e LEFT JOIN deliveries q ON q.destination = d.name AND q.event_id = e.id
 		LEFT JOIN delivery_tries m ON m.id = (SELECT MAX(id + 0)`+tries), to)
 	switch status {
-	case "":
+	case "": // events from before any that is queued, tried or unread have no status, and may be a whole history
+		q.where(`e.id >= (SELECT MIN(id) FROM (SELECT read_to AS id FROM destinations WHERE name = ?
+			UNION ALL SELECT MIN(event_id) FROM deliveries WHERE destination = ? AND event_id > 0
+			UNION ALL SELECT MIN(event_id) FROM delivery_tries) firsts)`, to.Name, to.Name)
 		return q.where(deliveryStatus + " IS NOT NULL")
 	case Delivered, Skipped:
 	case Pending, Blocked: // there can be very many, and none is older than the queue
