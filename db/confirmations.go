@@ -149,12 +149,15 @@ func (t *tx) confirm(c *Confirmation, answer *Message) (problem string) {
 	at := slices.IndexFunc(answer.Items, func(item Item) bool {
 		// A refund may name neither the order nor the payment's total.
 		return (claimed.Ref == "" || item.Ref == claimed.Ref) && (claimed.Amount == 0 || item.Gross() == claimed.Gross()) &&
-			slices.ContainsFunc(item.IDs, func(id string) bool { return slices.Contains(claimed.IDs, id) })
+			slices.ContainsFunc(item.IDs, func(id string) bool { return slices.Contains(claimed.IDs, id) }) &&
+			!item.Transfer.Differs(claimed.Transfer, false)
 	})
 	if at < 0 {
 		return "its answer is about another order, payment or amount"
 	}
-	told := &answer.Items[at].Observation
+	answered := answer.Items[at].Observation
+	answered.Transfer = claimed.Transfer
+	told := t.ownTransfer(source, &answered)
 	held := &heldRow{Observation: *claimed, callbackID: c.callbackID, origin: FromCallback, heldAt: c.HeldAt}
 	callback := held.entry(source)
 	callback.Note = "confirmed by the provider"

@@ -39,7 +39,11 @@ func digest(texts ...string) string {
 
 // claimOf names all that an observation claims, so that one sent again waits only once.
 func claimOf(o *statemachine.Observation) string {
-	return digest(slices.Concat([]string{o.Ref, o.Cause(&statemachine.Payment{})}, o.IDs, o.Parents)...)
+	said := slices.Concat([]string{o.Ref, o.Cause(&statemachine.Payment{})}, o.IDs, o.Parents)
+	if o.Transfer != (statemachine.Transfer{}) {
+		said = append(said, o.Transfer.Name(""))
+	}
+	return digest(said...)
 }
 
 func heldCause(id int64) string { return fmt.Sprintf("held %d", id) }

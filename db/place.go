@@ -34,14 +34,36 @@ func (t *tx) enter(e *entry, item *Item) Result {
 		return t.ignore(e, item)
 	}
 	o := &item.Observation
-	p, rival := t.paymentFor(e.Source, o)
+	own := t.ownTransfer(e.Source, o)
+	p, rival := t.paymentFor(e.Source, own)
 	if e.Unconfirmed && o.MovesMoney() {
 		return t.enterUnconfirmed(e, p, o)
 	}
 	if e.StoredAs != 0 {
 		t.dropConfirmation(e.Source, o)
 	}
-	return t.enterTrusted(e, p, rival, o)
+	return t.enterTrusted(e, p, rival, own)
+}
+
+// ownTransfer gives a further transfer to a reusable account an id of its own. The first keeps the shared id, so that
+// a report with nothing to tell them apart by never becomes another payment.
+func (t *tx) ownTransfer(source *Source, o *statemachine.Observation) *statemachine.Observation {
+	if o.Transfer == (statemachine.Transfer{}) || len(o.IDs) == 0 {
+		return o
+	}
+	first := t.paymentByName(source.Name, o.IDs[0])
+	if first == nil {
+		return o
+	}
+	name := o.Transfer.Name(o.IDs[0])
+	// A refund may have a receipt of its own, so it can join a transfer and never starts one.
+	another := o.Status == statemachine.Paid && first.Transfer.Differs(o.Transfer, t.orderByID(first.orderID).Open)
+	if !another && t.paymentByName(source.Name, name) == nil {
+		return o
+	}
+	own := *o
+	own.IDs = []string{name}
+	return &own
 }
 
 // enterTrusted folds observations about one payment as one step, so that the shop hears only how they end.

@@ -35,6 +35,8 @@ type Observation struct {
 	// Parents name what the payment was made under, such as a session, which other payments may share.
 	// A refund or dispute with no IDs goes to the one paid payment under its first parent.
 	Parents []string `json:"parents,omitempty"`
+	// Transfer is set where the provider may give the one entry of IDs to several payments.
+	Transfer Transfer `json:"transfer,omitzero"`
 
 	// Status is empty where only parts or running totals are reported.
 	Status Status `json:"status,omitempty"`
@@ -165,7 +167,7 @@ func (o *Observation) Check() error {
 	if slices.Contains(ids, "") {
 		return errors.New("an id is empty")
 	}
-	for _, text := range append(ids, o.Ref, o.BaseRef, o.Channel, o.Bank, o.VANumber, o.RRN) {
+	for _, text := range append(ids, o.Ref, o.BaseRef, o.Channel, o.Bank, o.VANumber, o.RRN, o.Transfer.Receipt) {
 		if err := CheckText(text); err != nil {
 			return err
 		}

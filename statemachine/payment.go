@@ -17,6 +17,8 @@ type Payment struct {
 	// Aliases are its other ids, and Parents those of what it was made under.
 	Aliases []string `json:"aliases,omitempty"`
 	Parents []string `json:"parents,omitempty"`
+	// Transfer tells it from later payments that the provider reports under its id.
+	Transfer Transfer `json:"transfer,omitzero"`
 	// GatewayRef and BaseRef are the references under which the provider first named it.
 	GatewayRef string `json:"gateway_ref,omitempty"`
 	BaseRef    string `json:"base_ref,omitempty"`
@@ -209,6 +211,9 @@ func (p *Payment) foldNames(o *Observation) {
 		if !slices.Contains(p.Parents, id) {
 			p.Parents = append(slices.Clip(p.Parents), id)
 		}
+	}
+	if o.Status == Paid {
+		p.Transfer = p.Transfer.with(o.Transfer)
 	}
 	if p.GatewayRef == "" {
 		p.GatewayRef, p.BaseRef = o.Ref, o.BaseRef

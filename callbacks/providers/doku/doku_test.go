@@ -91,21 +91,20 @@ func TestOnlyOnePaymentHasAnID(t *testing.T) {
 	}
 }
 
-func TestTransfersToAReusableAccountAddUp(t *testing.T) {
+func TestATransferIsKnownByItsReceiptAndDate(t *testing.T) {
 	provider := gatewaytest.Open(t, Kind, settings)
-	transfer := func(amount int, block string) statemachine.Observation {
-		return gatewaytest.Observe(t, provider, body("SUCCESS", amount, `,"virtual_account_payment":`+block))
-	}
-	payment := gatewaytest.Fold(t,
-		gatewaytest.Observe(t, provider, body("PENDING", 100, "")),
-		transfer(100, `{}`),
-		transfer(100, `{"reference_number":"7"}`),
-		transfer(100, `{"identifier":[{"name":"CHANNEL_TYPE","value":"6010"},{"name":"REFERENCE","value":"7"}]}`),
-		transfer(30, `{"identifier":[{"name":"BANK_REFERENCE","value":"8"}]}`),
-		transfer(5, `{"identifer":[{"name":"REFERENCE","value":"9"}]}`), //nolint:misspell // as DOKU's examples spell it
-	)
-	if payment.Amount() != 135_00 {
-		t.Errorf("three transfers gave %+v", payment)
+	for block, receipt := range map[string]string{
+		`{}`:                       "",
+		`{"reference_number":"7"}`: "7",
+		`{"identifier":[{"name":"CHANNEL_TYPE","value":"6010"},{"name":"REFERENCE","value":"7"}]}`: "7",
+		`{"identifier":[{"name":"BANK_REFERENCE","value":"8"}]}`:                                   "8",
+		`{"identifer":[{"name":"REFERENCE","value":"9"}]}`:                                         "9", //nolint:misspell // as DOKU spells it
+	} {
+		dated := strings.Replace(body("SUCCESS", 100, `,"virtual_account_payment":`+block), `"status"`, `"date":"2026-01-01T00:00:00Z","status"`, 1)
+		want := statemachine.Transfer{Receipt: receipt, At: time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC)}
+		if got := gatewaytest.Observe(t, provider, dated); got.Transfer != want || !got.Captured {
+			t.Errorf("%s gave %+v", block, got)
+		}
 	}
 }
 

@@ -72,6 +72,7 @@ func readAnswer(doc *providers.Document, query providers.Query) (statemachine.Ob
 		if o, err = observe(doc); err != nil {
 			return o, fmt.Errorf("read DOKU's answer: %w", err)
 		}
+		o.Transfer.At = time.Time{} // an answer's date need not be its notification's, so it shows no further transfer
 	case doc.Detail("order.status") == "ORDER_EXPIRED":
 		o = statemachine.Observation{Ref: named.invoice, IDs: []string{named.id()}, Status: statemachine.Expired}
 	case doc.Detail("order.status") == "ORDER_GENERATED", doc.Detail("order.status") == "ORDER_RECOVERED":

@@ -39,6 +39,7 @@ func observe(doc *providers.Document) (statemachine.Observation, error) {
 	o := statemachine.Observation{
 		Ref: named.invoice, IDs: []string{named.id()},
 		Parents:  doc.IDs("order.invoice_number", "transaction.original_request_id"),
+		Transfer: statemachine.Transfer{Receipt: receipt(doc)}, // a reusable account takes many under one name
 		Status:   statuses[word],
 		Currency: doc.Currency("order.currency", money.IDR),
 		Details:  details(doc),
@@ -48,13 +49,8 @@ func observe(doc *providers.Document) (statemachine.Observation, error) {
 	case "":
 		doc.Fail("transaction.status %.40q is not known", word)
 	case statemachine.Paid:
-		o.PaidAt = doc.Time(time.UTC, "transaction.date")
-		// A reusable account takes many transfers under one name. Each is a capture, so that they add up, while a
-		// status answer with no receipt still joins the same payment.
-		if id := receipt(doc); id != "" {
-			o.Parts = []statemachine.Part{{Kind: statemachine.Capture, ID: id, State: statemachine.PartSucceeded, Amount: o.Amount}}
-		}
-		o.Captured = len(o.Parts) == 0
+		o.Captured, o.PaidAt = true, doc.Time(time.UTC, "transaction.date")
+		o.Transfer.At = o.PaidAt
 	case statemachine.Refunded:
 		o.Status, o.RefundTotal = "", o.Amount
 		if o.Amount == 0 {
