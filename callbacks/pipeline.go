@@ -100,10 +100,7 @@ func readItems(provider providers.Provider, req *providers.Request) (items []db.
 		}
 	}()
 	read, err := provider.Translate(req)
-	if err != nil {
-		return nil, err
-	}
-	if len(read) == 0 {
+	if err == nil && len(read) == 0 {
 		return nil, errors.New("it reports nothing")
 	}
 	// One bad item does not keep the others of its callback from being booked.

@@ -13,8 +13,8 @@ import (
 type Provider interface {
 	// Verify returns a *signatures.Failure unless the request is authentic.
 	Verify(req *Request) error
-	// Translate reads an authentic request; an error makes it unreadable. It must give the same for what Keep returns,
-	// since stored callbacks can be processed again.
+	// Translate reads an authentic request; an error makes it unreadable, and any items beside the error are still
+	// booked. It must give the same for what Keep returns, since stored callbacks can be processed again.
 	Translate(req *Request) ([]Item, error)
 	// Keep returns what is stored of a request.
 	Keep(req *Request) Kept

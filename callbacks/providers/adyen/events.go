@@ -72,15 +72,18 @@ func (p *provider) Translate(req *providers.Request) ([]providers.Item, error) {
 	if err != nil {
 		return nil, err
 	}
-	items := make([]providers.Item, len(notices))
+	var items []providers.Item
 	for i, n := range notices {
 		foreign := p.foreign(n, req.JSON().Detail("live"))
-		if items[i], err = p.read(n); err != nil && foreign == "" {
-			return nil, fmt.Errorf("item %d: %w", i+1, err)
+		item, problem := p.read(n)
+		if problem != nil && foreign == "" {
+			err = cmp.Or(err, fmt.Errorf("item %d: %w", i+1, problem))
+			continue
 		}
-		items[i].Ignore = cmp.Or(foreign, items[i].Ignore)
+		item.Ignore = cmp.Or(foreign, item.Ignore)
+		items = append(items, item)
 	}
-	return items, nil
+	return items, err
 }
 
 // foreign says why a notice is not this source's to book, or is empty. Live is unsigned, so it can only keep a notice out.
