@@ -130,6 +130,17 @@ func TestHistoriesEndTheSameInEveryOrder(t *testing.T) {
 			[]string{unnamed(paid), checkout, edit(refund("re_1", "succeeded", 30), `"pi_1"`, "null")},
 			anyorder.End{Status: sm.PartiallyRefunded, Paid: 100, Refunded: 30},
 		},
+		"no amount taken is stated": {
+			[]string{edit(paid, "amount_received", "other"), edit(event("charge.succeeded", charge(100, 0)), "amount_captured", "other")}, whole,
+		},
+		"a refunded charge does not say that it was captured": {
+			[]string{paid, edit(refunded(100, 10), `"captured"`, `"other"`), edit(refunded(100, 30), "captured", "other")},
+			anyorder.End{Status: sm.PartiallyRefunded, Paid: 100, Refunded: 30},
+		},
+		"only the event says that a session expired": {
+			[]string{edit(waiting, `"status"`, `"other"`), edit(event("checkout.session.expired", session("", "unpaid")), `"status"`, `"other"`)},
+			anyorder.End{Status: sm.Expired},
+		},
 		"nothing names the order": {
 			[]string{unnamed(paid), refund("re_1", "succeeded", 30)}, anyorder.End{Status: sm.Pending, Held: 2},
 		},
@@ -279,7 +290,7 @@ func TestWhatIsUnreadable(t *testing.T) {
 		`"even" is not a known status`:         event("charge.dispute.closed", part("du_1", "even", 1)),
 		"not a known event type":               event("charge.teleported", charge(100, 0)),
 		"snapshot payloads":                    `{"object": "v2.core.event", "type": "v1.payment_intent.succeeded"}`,
-		"amount_received is missing":           edit(paid, "amount_received", "other"),
+		"captured is missing":                  edit(event("charge.succeeded", charge(100, 0)), "captured", "other"),
 		"currency is missing":                  edit(paid, "currency", "other"),
 		"negative":                             event("payment_intent.succeeded", intent("succeeded", -1)),
 		"finer than":                           edit(event("payment_intent.succeeded", intent("succeeded", 150)), "usd", "isk"),

@@ -75,10 +75,12 @@ func (s snapshot) payment(amountPath string, idPaths ...string) (item providers.
 	return item
 }
 
-// capture turns the observation of an amount asked for into one of the amount taken.
+// capture makes an observation paid and, where the amount taken is stated, puts that in place of the one asked for.
 func (s snapshot) capture(item *providers.Item, takenPath string) {
 	asked := item.Amount
-	item.Status, item.Amount, item.Captured = statemachine.Paid, s.amount(takenPath), true
+	if item.Status = statemachine.Paid; s.Has(takenPath) {
+		item.Amount, item.Captured = s.amount(takenPath), true
+	}
 	if s.refundsRemainder {
 		item.Released = max(asked-item.Amount, 0)
 	}
@@ -126,9 +128,9 @@ func (s snapshot) session() providers.Item {
 		s.unknown("payment_status")
 	case s.event == "checkout.session.async_payment_failed":
 		item.Status = statemachine.Failed
-	case status == "expired":
+	case status == "expired", s.event == "checkout.session.expired":
 		item.Status = statemachine.Expired
-	case status == "open", status == "complete":
+	case status == "open", status == "complete", s.event == "checkout.session.completed":
 		item.Status = statemachine.Pending
 	default:
 		s.unknown("status")
@@ -148,13 +150,18 @@ func (s snapshot) charge() providers.Item {
 		item.Status = statemachine.Pending
 	case status == "failed":
 		item.Status = statemachine.Failed
-	case s.is("captured"):
+	case s.is("captured"), s.Get("amount_captured").Int() > 0 && !s.Has("captured"):
 		s.capture(&item, "amount_captured")
 		item.RefundTotal = s.refundTotal(item.Released)
 		// Older API versions list the charge's refunds in it.
 		for _, refund := range s.List("refunds.data") {
 			item.Parts = append(item.Parts, s.with(refund).refund().Parts...)
 		}
+	case !s.Has("captured") && s.event == "charge.refunded":
+		// With no sign of a capture, the refund waits for the payment to be known as paid.
+		item.Amount, item.RefundTotal = 0, s.amount("amount_refunded")
+	case !s.Has("captured"):
+		s.Need("captured")
 	case s.event == "charge.refunded" || s.is("refunded"):
 		// Older API versions call a cancelled authorisation refunded.
 		item.Status = statemachine.Cancelled
