@@ -131,6 +131,8 @@ func readFlat(body *document, event string) (item providers.Item) {
 		item.Observation = readInvoice(body)
 	case body.Has("ewallet_type"):
 		item.Observation = readWallet2019(body)
+	case slices.Contains([]string{"PAID", "SETTLED", "EXPIRED"}, body.Detail("status")): // no other flat product says these
+		item.Observation = readInvoice(body)
 	default:
 		body.Fail("the body is that of no known Xendit product")
 	}

@@ -21,6 +21,8 @@ func TestShapesWithNoPublishedSample(t *testing.T) {
 	for _, test := range [][2]string{
 		{invoice + `"status":"SETTLED","paid_amount":"90"}`, "A [i1] paid IDR 90.00 captured"},
 		{invoice + `"status":"PAID"}`, "A [i1] paid IDR 100.00"},
+		{`{"id":"i1","external_id":"A","amount":100,"status":"PAID"}`, "A [i1] paid IDR 100.00"},
+		{`{"id":"i1","external_id":"A","amount":100,"status":"EXPIRED"}`, "A [i1] expired IDR 100.00"},
 		{event("ewallet.capture", charge+`"status":"FAILED","capture_amount":100`), "A [ewc_1] failed IDR 100.00"},
 		{event("ewallet.void", charge+`"status":"VOIDED"`), "A [ewc_1] cancelled voids IDR 100.00"},
 		{event("ewallet.void", charge+`"status":"SUCCEEDED","void_status":"FAILED"`), "A [ewc_1] paid IDR 100.00"},
