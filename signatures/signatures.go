@@ -92,6 +92,22 @@ func (p Proof) Check(encoding Encoding, secrets []string, sign func(secret strin
 	return p.match(raw, secrets, sign)
 }
 
+// CheckAny is Check for a proof that offers several signatures, of which one must hold. It signs once for each secret,
+// however many are offered.
+func (p Proof) CheckAny(offered []string, encoding Encoding, secrets []string, sign func(secret string) []byte) error {
+	signed := make(map[string][]byte, len(secrets))
+	for _, secret := range secrets {
+		signed[secret] = sign(secret)
+	}
+	err := Fail(Malformed, "%s holds no signature of a known scheme", p.Name)
+	for _, p.Text = range offered {
+		if err = p.Check(encoding, secrets, func(secret string) []byte { return signed[secret] }); err == nil {
+			break
+		}
+	}
+	return err
+}
+
 // CheckToken passes if the proof is one of the secrets. It compares digests, so that time does not betray their length.
 func (p Proof) CheckToken(secrets []string) error {
 	if p.Text == "" {

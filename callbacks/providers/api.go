@@ -3,6 +3,7 @@ package providers
 import (
 	"bytes"
 	"context"
+	"encoding/base64"
 	"errors"
 	"fmt"
 	"io"
@@ -91,4 +92,9 @@ func RetryAfter(header http.Header, fallback time.Duration) time.Duration {
 		}
 	}
 	return fallback
+}
+
+// BasicAuth is the Authorization header of an API that takes its key as the user name, with no password.
+func BasicAuth(key string) string {
+	return "Basic " + base64.StdEncoding.EncodeToString([]byte(key+":"))
 }

@@ -43,6 +43,15 @@ func (r *Request) Proof(header string) (signatures.Proof, error) {
 	return proof, nil
 }
 
+// NeedProof is Proof for a header that must be there.
+func (r *Request) NeedProof(header string) (signatures.Proof, error) {
+	proof, err := r.Proof(header)
+	if err == nil && proof.Text == "" {
+		err = signatures.Fail(signatures.Missing, "%s is missing", proof.Name)
+	}
+	return proof, err
+}
+
 // Headers returns those of the named headers that the request has, or nil.
 func (r *Request) Headers(names ...string) http.Header {
 	var kept http.Header

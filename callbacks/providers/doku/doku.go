@@ -58,12 +58,8 @@ func (p *provider) check(req *providers.Request, target string) error {
 		return err
 	}
 	for _, name := range signedHeaders {
-		header, err := req.Proof(name)
-		if err != nil {
+		if _, err := req.NeedProof(name); err != nil {
 			return err
-		}
-		if header.Text == "" {
-			return signatures.Fail(signatures.Missing, "%s is missing", header.Name)
 		}
 	}
 	if client := req.Header.Get(clientHeader); p.clientID != "" && client != p.clientID {

@@ -145,11 +145,8 @@ func standardWebhooks(bad *problems, secrets []string) proof {
 func checkStandard(req *providers.Request, keys []string) (err error) {
 	var given [3]signatures.Proof
 	for i, name := range standardHeaders {
-		if given[i], err = req.Proof(name); err != nil {
+		if given[i], err = req.NeedProof(name); err != nil {
 			return err
-		}
-		if given[i].Text == "" {
-			return signatures.Fail(signatures.Missing, "%s is missing", given[i].Name)
 		}
 	}
 	id, timestamp, list := given[0], given[1], given[2]
@@ -157,21 +154,17 @@ func checkStandard(req *providers.Request, keys []string) (err error) {
 	if err != nil {
 		return signatures.Fail(signatures.Malformed, "%s is not in Unix seconds", timestamp.Name)
 	}
-	// The body is hashed once for each key, however many signatures are listed.
-	macs := make([]string, len(keys))
-	for i, key := range keys {
-		macs[i] = string(signatures.HMAC(sha256.New, key, []byte(id.Text+"."+timestamp.Text+"."), req.Body))
-	}
-	err = signatures.Fail(signatures.Malformed, "%s holds no v1 signature", list.Name)
+	var offered []string
 	for entry := range strings.FieldsSeq(list.Text) {
-		text, isV1 := strings.CutPrefix(entry, "v1,")
-		if !isV1 {
-			continue
-		}
-		one := signatures.Proof{Name: list.Name, Text: text}
-		if err = one.Check(signatures.Base64, macs, func(mac string) []byte { return []byte(mac) }); err == nil {
-			return signatures.CheckAge(time.Unix(int64(seconds), 0), req.ReceivedAt, tolerance)
+		if text, isV1 := strings.CutPrefix(entry, "v1,"); isV1 {
+			offered = append(offered, text)
 		}
 	}
-	return err
+	err = list.CheckAny(offered, signatures.Base64, keys, func(key string) []byte {
+		return signatures.HMAC(sha256.New, key, []byte(id.Text+"."+timestamp.Text+"."), req.Body)
+	})
+	if err != nil {
+		return err
+	}
+	return signatures.CheckAge(time.Unix(int64(seconds), 0), req.ReceivedAt, tolerance)
 }

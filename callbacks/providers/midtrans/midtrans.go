@@ -4,7 +4,6 @@ package midtrans
 import (
 	"cmp"
 	"crypto/sha512"
-	"encoding/base64"
 	"encoding/json"
 	"strings"
 
@@ -38,7 +37,7 @@ func newProvider(settings providers.Settings) (providers.Provider, error) {
 		serverKeys:    settings.Secrets,
 		merchantID:    settings.MerchantID,
 		apiURL:        settings.BaseURL("https://api.midtrans.com", "https://api.sandbox.midtrans.com"),
-		authorization: "Basic " + base64.StdEncoding.EncodeToString([]byte(apiKey+":")),
+		authorization: providers.BasicAuth(apiKey),
 	}, nil
 }
 

@@ -31,7 +31,7 @@ func (p *provider) asksForToken(req *providers.Request) bool {
 }
 
 func (p *provider) verifyTokenRequest(req *providers.Request, proof signatures.Proof, timestamp string) error {
-	client, err := needHeader(req, headerClientKey)
+	client, err := req.NeedProof(headerClientKey)
 	switch {
 	case err != nil:
 		return err
@@ -73,7 +73,7 @@ func (p *provider) Respond(req *providers.Request) (providers.Reply, bool) {
 }
 
 func bearerToken(req *providers.Request) (string, error) {
-	header, err := needHeader(req, "Authorization")
+	header, err := req.NeedProof("Authorization")
 	if err != nil {
 		return "", &tokenFailure{err, tokenNotFound}
 	}

@@ -27,11 +27,11 @@ const (
 
 // Verify puts no limit on a signature's age: retries come for days, and a replay is only a duplicate.
 func (p *provider) Verify(req *providers.Request) error {
-	proof, err := needHeader(req, headerSignature)
+	proof, err := req.NeedProof(headerSignature)
 	if err != nil {
 		return err
 	}
-	timestamp, err := needHeader(req, headerTimestamp)
+	timestamp, err := req.NeedProof(headerTimestamp)
 	if err != nil {
 		return err
 	}
@@ -60,14 +60,6 @@ func (p *provider) Verify(req *providers.Request) error {
 		return err
 	}
 	return p.checkToken(token, req.ReceivedAt)
-}
-
-func needHeader(req *providers.Request, name string) (signatures.Proof, error) {
-	header, err := req.Proof(name)
-	if err == nil && header.Text == "" {
-		err = signatures.Fail(signatures.Missing, "%s is missing", header.Name)
-	}
-	return header, err
 }
 
 // base64OrHex reads base64, which providers send, and hex, which the standard's examples show.

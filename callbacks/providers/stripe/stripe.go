@@ -53,28 +53,18 @@ func build(settings providers.Settings) (providers.Provider, error) {
 
 // Verify passes if any v1 signature matches any secret, and is not too old.
 func (p *provider) Verify(req *providers.Request) error {
-	proof, err := req.Proof(signatureHeader)
+	proof, err := req.NeedProof(signatureHeader)
 	if err != nil {
 		return err
-	}
-	if proof.Text == "" {
-		return signatures.Fail(signatures.Missing, "%s is missing", proof.Name)
 	}
 	stamp, candidates := splitSignature(proof.Text)
 	seconds, err := strconv.ParseUint(stamp, 10, 40)
 	if err != nil || len(candidates) == 0 {
 		return signatures.Fail(signatures.Malformed, "%s needs one time, t, and a v1 signature", proof.Name)
 	}
-	// The body is hashed once for each secret, however many signatures the header offers.
-	macs := make(map[string][]byte, len(p.Secrets))
-	for _, secret := range p.Secrets {
-		macs[secret] = signatures.HMAC(sha256.New, secret, []byte(stamp+"."), req.Body)
-	}
-	for _, proof.Text = range candidates {
-		if err = proof.Check(signatures.Hex, p.Secrets, func(secret string) []byte { return macs[secret] }); err == nil {
-			break
-		}
-	}
+	err = proof.CheckAny(candidates, signatures.Hex, p.Secrets, func(secret string) []byte {
+		return signatures.HMAC(sha256.New, secret, []byte(stamp+"."), req.Body)
+	})
 	// As in Stripe's own libraries, a time ahead of ours passes: it is a slow clock here, and cannot be a replay.
 	if signed := time.Unix(int64(seconds), 0); err == nil && signed.Before(req.ReceivedAt) {
 		return signatures.CheckAge(signed, req.ReceivedAt, tolerance)

@@ -2,7 +2,6 @@ package xendit
 
 import (
 	"context"
-	"encoding/base64"
 	"fmt"
 	"net/http"
 	"net/url"
@@ -32,7 +31,7 @@ func newRecord(value gjson.Result) record {
 
 // get calls the API. After a 404 the answer does not exist.
 func (p *provider) get(ctx context.Context, target, version string) (gjson.Result, error) {
-	header := http.Header{"Authorization": {"Basic " + base64.StdEncoding.EncodeToString([]byte(p.settings.APIKey+":"))}}
+	header := http.Header{"Authorization": {providers.BasicAuth(p.settings.APIKey)}}
 	if version != "" {
 		header.Set("Api-Version", version)
 	}
