@@ -204,7 +204,7 @@ func (f *File) Has(key string) bool {
 // Close releases the file, and a workbook's temporary files.
 func (f *File) Close() error {
 	if f.book != nil {
-		return errors.Join(f.book.values.Close(), f.handle.Close())
+		return errors.Join(f.book.close(), f.handle.Close())
 	}
 	return f.handle.Close()
 }

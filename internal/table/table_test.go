@@ -112,7 +112,7 @@ func TestOutcomes(t *testing.T) {
 		{content: "\x1f\x8b\x08", want: "gzip archive"},
 		{content: "\xd0\xcf\x11\xe0", want: "old .xls"},
 		{content: zipped(t, "a.csv", 0), want: "zip archive and not"},
-		{content: zipped(t, workbookLinks, 1<<30), want: "larger than the limit"},
+		{content: zipped(t, workbookLinks, maxUnpackedBytes+1), want: "larger than the limit"},
 		{content: "Ref,Amount\n" + strings.Repeat("x", maxRowBytes+1), want: "line 2 is longer"},
 		{content: "Ref,Amount,Note\nA,1,\"open\nB,2,\"x\"\n", want: "line 2: a quote"},
 		{content: "Ref,Amount\nA,1\nB,1,500\n", want: "line 3 has 3 cells"},

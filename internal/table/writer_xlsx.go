@@ -1,6 +1,8 @@
 package table
 
 import (
+	"archive/zip"
+	"compress/flate"
 	"errors"
 	"fmt"
 	"io"
@@ -143,7 +145,15 @@ func (e *xlsxEncoder) finish() error {
 			return err
 		}
 	}
-	return e.book.Write(e.out)
+	// Left to itself, the library builds the whole archive in memory, and spends a quarter of the time on packing it.
+	e.book.SetZipWriter(func(io.Writer) excelize.ZipWriter {
+		archive := zip.NewWriter(e.out)
+		archive.RegisterCompressor(zip.Deflate, func(out io.Writer) (io.WriteCloser, error) {
+			return flate.NewWriter(out, flate.BestSpeed)
+		})
+		return archive
+	})
+	return e.book.Write(io.Discard)
 }
 
 func (e *xlsxEncoder) release() { e.book.Close() }

@@ -10,25 +10,27 @@ import (
 	"io/fs"
 	"path"
 	"slices"
-	"strconv"
 	"strings"
-
-	"github.com/xuri/excelize/v2"
 )
 
-// Limits on a workbook, which unlike a CSV file cannot be read in constant memory.
 const (
-	maxWorkbookBytes = 64 << 20
-	maxUnpackedBytes = 512 << 20
-	maxPartInMemory  = 16 << 20 // larger parts are unpacked to temporary files
+	maxWorkbookBytes = 256 << 20
+	maxUnpackedBytes = 2 << 30
+	maxIndexBytes    = 4 << 20 // of a part that only lists others
 	workbookLinks    = "xl/_rels/workbook.xml.rels"
 )
 
+var errWorkbookSize = fmt.Errorf("the workbook is larger than the limit of %d MiB, or %d GiB unpacked: save it as CSV",
+	maxWorkbookBytes>>20, maxUnpackedBytes>>30)
+
+// A workbook is read straight from its XML. The row iterator of excelize, which writes ours, does not tell a number from
+// text, on which 150.125 and a 16-digit id depend; it ends quietly where the XML is broken; and it is several times slower.
 type workbook struct {
-	values   *excelize.File
 	archive  *zip.Reader
 	sheets   []sheetPart
 	date1904 bool
+	shared   sharedStrings
+	rows     spool
 }
 
 type sheetPart struct {
@@ -37,6 +39,9 @@ type sheetPart struct {
 }
 
 func openWorkbook(file io.ReaderAt, size int64) (*workbook, error) {
+	if size > maxWorkbookBytes {
+		return nil, errWorkbookSize
+	}
 	archive, err := zip.NewReader(file, size)
 	if err != nil {
 		return nil, fmt.Errorf("it is a damaged or incomplete workbook or zip archive: %w", err)
@@ -48,57 +53,72 @@ func openWorkbook(file io.ReaderAt, size int64) (*workbook, error) {
 	for _, part := range archive.File {
 		unpacked += min(part.UncompressedSize64, maxUnpackedBytes+1)
 	}
-	if size > maxWorkbookBytes || unpacked > maxUnpackedBytes {
-		return nil, fmt.Errorf("the workbook is larger than the limit of %d MiB, or %d MiB unpacked: save it as CSV",
-			maxWorkbookBytes>>20, maxUnpackedBytes>>20)
+	if unpacked > maxUnpackedBytes {
+		return nil, errWorkbookSize
 	}
 	book := &workbook{archive: archive}
-	book.values, err = excelize.OpenReader(io.NewSectionReader(file, 0, size), excelize.Options{
-		RawCellValue: true, UnzipSizeLimit: maxUnpackedBytes, UnzipXMLSizeLimit: maxPartInMemory,
-	})
-	if err == nil {
-		err = book.listSheets()
-	}
-	if err != nil {
-		if book.values != nil {
-			book.values.Close()
-		}
-		return nil, fmt.Errorf("the workbook is damaged: %w", err)
+	if err := book.load(); err != nil {
+		book.close()
+		return nil, fmt.Errorf("the workbook cannot be read: %w", err)
 	}
 	return book, nil
 }
 
-func (b *workbook) listSheets() error {
-	properties, err := b.values.GetWorkbookProps()
-	if err != nil {
-		return err
-	}
-	b.date1904 = properties.Date1904 != nil && *properties.Date1904
-	content, err := fs.ReadFile(b.archive, workbookLinks)
-	if err != nil {
-		return err
-	}
+func (b *workbook) close() error { return errors.Join(b.shared.rest.close(), b.rows.close()) }
+
+// load lists the sheets and reads the strings that they share.
+func (b *workbook) load() error {
 	var links struct {
 		Relationship []struct {
 			ID     string `xml:"Id,attr"`
+			Type   string `xml:"Type,attr"`
 			Target string `xml:"Target,attr"`
 		}
 	}
-	if err := xml.Unmarshal(content, &links); err != nil {
+	var index struct {
+		Properties struct {
+			Date1904 bool `xml:"date1904,attr"`
+		} `xml:"workbookPr"`
+		Sheets []struct {
+			Name  string `xml:"name,attr"`
+			State string `xml:"state,attr"`
+			Link  string `xml:"id,attr"`
+		} `xml:"sheets>sheet"`
+	}
+	if err := cmp.Or(b.decode(workbookLinks, &links), b.decode("xl/workbook.xml", &index)); err != nil {
 		return err
 	}
-	paths := map[string]string{}
+	paths, shared := map[string]string{}, ""
 	for _, link := range links.Relationship {
 		target, absolute := strings.CutPrefix(link.Target, "/")
 		if !absolute {
 			target = path.Join("xl", target)
 		}
-		paths[link.ID] = target
+		if paths[link.ID] = target; path.Base(link.Type) == "sharedStrings" {
+			shared = target
+		}
 	}
-	for _, sheet := range b.values.WorkBook.Sheets.Sheet {
-		b.sheets = append(b.sheets, sheetPart{sheet.Name, paths[sheet.ID], cmp.Or(sheet.State, "visible") != "visible"})
+	b.date1904 = index.Properties.Date1904
+	for _, sheet := range index.Sheets {
+		b.sheets = append(b.sheets, sheetPart{sheet.Name, paths[sheet.Link], cmp.Or(sheet.State, "visible") != "visible"})
 	}
-	return nil
+	part, err := b.open(shared)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil // the sheets hold their own strings, or the first cell that names one is refused
+	} else if err != nil {
+		return err
+	}
+	defer part.Close()
+	return b.shared.load(part)
+}
+
+func (b *workbook) decode(name string, into any) error {
+	part, err := b.archive.Open(name)
+	if err != nil {
+		return err
+	}
+	defer part.Close()
+	return xml.NewDecoder(io.LimitReader(part, maxIndexBytes)).Decode(into)
 }
 
 // findHeader takes the named sheet, or the one visible sheet that fits. Taking the first of several would lose rows.
@@ -128,90 +148,6 @@ func (b *workbook) findHeader(wanted string, layouts []Layout) (header, error) {
 	case len(fitting) == 0:
 		return best, best.unknownLayout(layouts)
 	}
+	best.source = b.rows.once(best.source)
 	return best, nil
-}
-
-func (b *workbook) source(sheet sheetPart) source {
-	return func(yield func(*record, error) bool) {
-		if err := b.read(sheet, yield); err != nil {
-			yield(nil, fmt.Errorf("sheet %q is damaged: %w", sheet.name, err))
-		}
-	}
-}
-
-// read takes the values from excelize and walks the sheet's XML beside it. The library's row iterator does not tell
-// a number from text, on which 150.125 and a 16-digit id depend, and it ends quietly where the XML is broken.
-func (b *workbook) read(sheet sheetPart, yield func(*record, error) bool) error {
-	part, err := b.archive.Open(sheet.path)
-	if err != nil {
-		return err
-	}
-	defer part.Close()
-	info, err := part.Stat()
-	if err != nil {
-		return err
-	}
-	rows, err := b.values.Rows(sheet.name)
-	if err != nil {
-		return err
-	}
-	defer rows.Close()
-	decoder := xml.NewDecoder(part)
-	var rec record
-	for at := 0; ; {
-		if err := nextRowTypes(decoder, &rec); errors.Is(err, io.EOF) {
-			return nil
-		} else if err != nil {
-			return err
-		}
-		for ; at < rec.line; at++ {
-			if !rows.Next() {
-				return fmt.Errorf("row %d cannot be read", rec.line)
-			}
-			if rec.cells, err = rows.Columns(excelize.Options{RawCellValue: true}); err != nil {
-				return err
-			}
-		}
-		rec.done = float64(decoder.InputOffset()) / float64(info.Size())
-		if !yield(&rec, nil) {
-			return nil
-		}
-	}
-}
-
-// nextRowTypes moves to the next row, and notes its number and which of its cells are numeric.
-func nextRowTypes(decoder *xml.Decoder, rec *record) error {
-	for {
-		token, err := decoder.Token()
-		if err != nil {
-			return err
-		}
-		if end, isEnd := token.(xml.EndElement); isEnd && end.Name.Local == "row" {
-			return nil
-		}
-		switch start, _ := token.(xml.StartElement); start.Name.Local {
-		case "row":
-			line, err := strconv.Atoi(cmp.Or(attribute(start, "r"), strconv.Itoa(rec.line+1)))
-			if err != nil || line <= rec.line || line > excelize.TotalRows {
-				return fmt.Errorf("the row after %d is out of order", rec.line)
-			}
-			rec.line, rec.numeric = line, rec.numeric[:0]
-		case "c":
-			if column, _, err := excelize.CellNameToCoordinates(attribute(start, "r")); err == nil {
-				for len(rec.numeric) < column-1 {
-					rec.numeric = append(rec.numeric, false)
-				}
-			}
-			rec.numeric = append(rec.numeric, cmp.Or(attribute(start, "t"), "n") == "n")
-		}
-	}
-}
-
-func attribute(element xml.StartElement, name string) string {
-	for _, attr := range element.Attr {
-		if attr.Name.Local == name {
-			return attr.Value
-		}
-	}
-	return ""
 }
