@@ -116,6 +116,14 @@ func (s *Store) OrdersNamed(ctx context.Context, merchant string, refs []string)
 		})
 }
 
+// LongestZeroLedRef returns the length of a merchant's longest order reference that is a number with a leading zero, or 0.
+func (s *Store) LongestZeroLedRef(ctx context.Context, merchant string) (length int, err error) {
+	err = read(ctx, s.reads, `SELECT COALESCE(MAX(LENGTH(ref)), 0) FROM orders
+		WHERE ref >= '0' AND ref < '1' AND merchant = $1 AND LTRIM(ref, '0123456789') = ''`, []any{merchant},
+		func(rows *sql.Rows) error { return rows.Scan(&length) })
+	return length, err
+}
+
 // OrderRefs returns the order reference behind each of a provider's references, which may be an attempt's.
 func (s *Store) OrderRefs(ctx context.Context, source *Source, gatewayRefs []string) ([]string, error) {
 	marks := make([]string, len(gatewayRefs))

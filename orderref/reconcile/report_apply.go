@@ -29,6 +29,8 @@ type applier struct {
 	// asker is nil where the provider cannot be asked, or can be no longer.
 	asker    *Asker
 	failures int
+	// zeroLed is the length of the merchant's longest reference that is a number with a leading zero.
+	zeroLed int
 }
 
 func (m *matcher) apply(ctx context.Context) error {
@@ -40,10 +42,14 @@ func (m *matcher) apply(ctx context.Context) error {
 	}
 	a := &applier{matcher: m}
 	a.asker, _ = NewAsker(m.store, m.Source, zerolog.Nop()) // with none, more is left to a person
+	var err error
+	if a.zeroLed, err = m.store.LongestZeroLedRef(ctx, m.Source.Merchant); err != nil {
+		return err
+	}
 	found := m.run.all
 	defer found.close()
 	m.run.all, m.run.Actions = &spool[difference]{}, map[Action]int{}
-	err := found.each(ctx, func(chunk []difference) error {
+	err = found.each(ctx, func(chunk []difference) error {
 		for batch := range slices.Chunk(chunk, writesAtOnce) {
 			if err := a.applyBatch(ctx, batch, found.len()); err != nil {
 				return err
@@ -91,16 +97,29 @@ func together(batch []difference, write func(*difference) error) error {
 	return cmp.Or(failures...)
 }
 
-// numberLike matches a reference that a spreadsheet may have taken for a number or a date, and written its own way.
-var numberLike = regexp.MustCompile(`^\d+([.,]\d+)?$|^\d{1,2}[/-](\d{1,2}|[A-Za-z]{3})([/-]\d{2,4})?$`)
+var (
+	// wholeNumber matches what is left of a reference whose leading zeros a spreadsheet has dropped.
+	wholeNumber = regexp.MustCompile(`^[1-9]\d*$`)
+	// respelled matches what a spreadsheet makes of a fraction, a date, or a number beyond its 15 digits.
+	respelled = regexp.MustCompile(`^\d+[.,]\d+$|^\d{1,2}[/-](\d{1,2}|[A-Za-z]{3})([/-]\d{2,4})?$|^[1-9]\d{14}0+$`)
+)
+
+// numberLike reports whether a spreadsheet may have taken the reference for a number or a date, and written it its own way.
+func numberLike(ref string) bool { return wholeNumber.MatchString(ref) || respelled.MatchString(ref) }
 
 // paddings lists the references that a spreadsheet would turn into this one by dropping zeros.
 func paddings(ref string) (refs []string) {
 	const longest = 20
-	for zeros := 1; numberLike.MatchString(ref) && len(ref)+zeros <= longest; zeros++ {
+	for zeros := 1; numberLike(ref) && len(ref)+zeros <= longest; zeros++ {
 		refs = append(refs, strings.Repeat("0", zeros)+ref)
 	}
 	return refs
+}
+
+// mayBeChanged reports whether a reference that names no order may be what a spreadsheet made of another. A plain number
+// is trusted, unless the merchant is known to pad its numbers.
+func (a *applier) mayBeChanged(ref string) bool {
+	return respelled.MatchString(ref) || wholeNumber.MatchString(ref) && len(ref) < a.zeroLed
 }
 
 // checkProofs withdraws a proof that cannot be folded, and that of a payment whose callback might give another order or amount.
@@ -123,7 +142,7 @@ func (a *applier) checkProofs(ctx context.Context, batch []difference) error {
 		case flaw != nil:
 			d.Proof, d.Obstacle = nil, flaw.Error()
 		case d.Kind != MissedPayment:
-		case !d.OnRecord && numberLike.MatchString(d.Proof.Ref) && (order == nil || padded):
+		case !d.OnRecord && numberLike(d.Proof.Ref) && (padded || order == nil && a.mayBeChanged(d.Proof.Ref)):
 			d.Proof, d.Obstacle = nil, "a spreadsheet may have changed its order reference, as by dropping zeros"
 		case order != nil && order.Registered && !order.Open && order.Currency != d.Proof.Currency:
 			d.Proof, d.Obstacle = nil, "its order is in another currency"
@@ -163,7 +182,7 @@ func (a *applier) confirm(ctx context.Context, d *difference) error {
 		return nil
 	}
 	query := d.Query
-	if numberLike.MatchString(query.Ref) && !d.OnRecord && len(query.IDs) > 0 {
+	if numberLike(query.Ref) && !d.OnRecord && len(query.IDs) > 0 {
 		query.Ref = "" // an answer takes the reference that was asked for, and this one may have been changed
 	}
 	lookup, err := a.asker.Payment(ctx, query)

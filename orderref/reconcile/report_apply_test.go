@@ -74,6 +74,18 @@ func TestWhatASpreadsheetChangedIsNeverBooked(t *testing.T) {
 	b.expectOpen(3)
 }
 
+func TestAPlainNumberIsBookedUnlessTheShopPadsItsNumbers(t *testing.T) {
+	b := newBooks(t, "midtrans")
+	b.register("0a1b2c3d", "100")
+	b.expect("0/3, missed_payment 1001 booked, missed_payment 1234567890123450 exception, missed_payment 24315.1 exception", applying,
+		midtransReport("1001,Payment,100,settlement,t1,01 10:00", "1234567890123450,Payment,100,settlement,t2,01 10:00",
+			"24315.1,Payment,100,settlement,t3,01 10:00"))
+	b.register("000123", "100")
+	b.expect("0/3, missed_payment 124 exception, missed_payment 000125 booked, missed_payment 100126 booked", applying,
+		midtransReport("124,Payment,100,settlement,t4,02 10:00", "000125,Payment,100,settlement,t5,02 10:00",
+			"100126,Payment,100,settlement,t6,02 10:00"))
+}
+
 func TestMismatchesCloseWhenTheirCauseIsGone(t *testing.T) {
 	b := newBooks(t, "midtrans")
 	b.hear(paid("A", "t1", 100, "01 10:00"), paid("B", "t2", 100, "01 10:00"))
