@@ -69,6 +69,7 @@ func (m *matcher) matchByID(chunk *namedChunk) {
 func (m *matcher) pair(row *fileRow, p *db.PaymentOnRecord) {
 	m.listed.add(p.Number)
 	m.listedPaid.add(p.Number)
+	m.channels[p.Channel] = m.channels[p.Channel].stretched(p.PaidAt)
 	if p.Stands() {
 		m.noteTaking(row, p.OrderRef)
 	}

@@ -56,16 +56,29 @@ type coverage struct {
 	byCreation bool
 }
 
-// stretch takes in the time of a payment. Other rows may come long after the last payment that a file lists.
-func (c *coverage) stretch(row *fileRow) {
-	if !row.pays() || row.Time.IsZero() {
-		return
+// stretched returns the period with a moment taken in, up to the end of its second.
+func (p Period) stretched(at time.Time) Period {
+	if at.IsZero() {
+		return p
 	}
-	if c.From.IsZero() || row.Time.Before(c.From) {
-		c.From = row.Time
+	if p.From.IsZero() || at.Before(p.From) {
+		p.From = at
 	}
-	if end := row.Time.Truncate(time.Second).Add(time.Second); end.After(c.Until) {
-		c.Until = end
+	if end := at.Truncate(time.Second).Add(time.Second); end.After(p.Until) {
+		p.Until = end
+	}
+	return p
+}
+
+// reachPayments carries the period on to when its last payment was made, within its last day. A report that has only
+// the times at which payments were begun was still written after that.
+func (m *matcher) reachPayments(c *coverage, zone *time.Location) {
+	year, month, date := c.Until.Add(-time.Second).In(zone).Date()
+	midnight := time.Date(year, month, date+1, 0, 0, 0, 0, zone)
+	for _, span := range m.channels {
+		if span.Until.After(c.Until) {
+			c.Until = slices.MinFunc([]time.Time{span.Until, midnight}, time.Time.Compare)
+		}
 	}
 }
 
@@ -85,7 +98,9 @@ func (m *matcher) coverages() (all []coverage) {
 			all[at].Until = c.Until
 		}
 	}
-	if stated && len(all) == 0 {
+	if len(all) > 0 {
+		m.reachPayments(&all[len(all)-1], zone)
+	} else if stated {
 		all = []coverage{m.covered[0]}
 		all[0].Period = Period{time.Unix(0, 0), m.run.StartedAt}
 	}
@@ -100,9 +115,15 @@ func (m *matcher) coverages() (all []coverage) {
 }
 
 // excuses reports whether a payment of the period may rightly be in the report before this one, or in the next.
-func (c *coverage) excuses(p *db.PaymentOnRecord) bool {
+func (m *matcher) excuses(c *coverage, p *db.PaymentOnRecord) bool {
 	begunBefore := c.byCreation && p.OrderSeenAt.Before(c.From) && p.OrderSeenAt.Before(p.PaidAt) && p.PaidAt.Before(c.From.Add(day))
-	return begunBefore || !p.PaidAt.Before(c.Until.Add(-c.lag))
+	// One channel's payments settle in turn, so those that are listed show how far the report reaches. A lag that the user
+	// states is kept to, and a payment that is captured by hand settles whenever that is done.
+	listed := m.channels[p.Channel]
+	inTurn := !listed.From.IsZero() && m.Lag == nil && m.Source.Capture != "manual"
+	settledBefore := m.stated.From.IsZero() && p.PaidAt.Before(c.From.Add(c.lag)) && (listed.From.IsZero() || p.PaidAt.Before(listed.From))
+	settlesAfter := !p.PaidAt.Before(c.Until.Add(-c.lag)) && (!inTurn || !p.PaidAt.Before(listed.Until))
+	return begunBefore || settledBefore || settlesAfter
 }
 
 // findUnlisted finds the ledger's payments of the period that no row accounts for.
@@ -122,7 +143,7 @@ func (m *matcher) findUnlisted(ctx context.Context) error {
 			for _, p := range unlisted {
 				switch {
 				case p.Status() != statemachine.Paid:
-				case c.excuses(p):
+				case m.excuses(&c, p):
 					excused++
 				default:
 					m.foundUnlisted(p)

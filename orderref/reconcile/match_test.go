@@ -45,6 +45,35 @@ func TestPeriodIsInTheReportsZoneAndAllowsForLag(t *testing.T) {
 	b.expect("1/1", Request{From: "2026-09-01", To: "2026-09-03", Lag: new(2)}, report)
 }
 
+func TestThePeriodReachesThePaymentsThatItsRowsBegan(t *testing.T) {
+	b := newBooks(t, "midtrans")
+	b.hear(paid("A", "t1", 100, "01 10:05"), paid("GONE", "t2", 100, "01 10:05"), paid("B", "t3", 100, "02 09:00"),
+		paid("NEXT", "t4", 100, "02 08:00"))
+	const report = "Order ID,Amount,Transaction status,Transaction ID,Transaction time\nA,100,settlement,t1,2026-09-01 10:00:00\n"
+	b.expect("1/1, missing_in_report GONE", Request{}, report)
+	b.expect("2/2, missing_in_report GONE", Request{}, report+"B,100,settlement,t3,2026-09-01 10:01:00\n")
+}
+
+func TestTheLagExcusesNoPaymentThatItsChannelHasPassed(t *testing.T) {
+	b := newBooks(t, "stripe")
+	for i, p := range [][3]string{
+		{"A", "card", "01 10:00"}, {"SETTLED-BEFORE", "transfer", "02 10:00"}, {"B", "transfer", "03 10:00"}, {"GONE", "card", "17 10:00"},
+		{"C", "card", "18 10:00"}, {"UNSETTLED", "card", "19 10:00"}, {"SLOW", "debit", "19 10:00"}, {"D", "transfer", "20 10:00"},
+	} {
+		payment := paid(p[0], fmt.Sprint("pi_", i), 100, p[2])
+		payment.Channel = p[1]
+		b.hear(payment)
+	}
+	const report = `reporting_category,gross,currency,payment_intent_id,created
+charge,100,idr,pi_0,2026-09-01 03:00:00
+charge,100,idr,pi_2,2026-09-03 03:00:00
+charge,100,idr,pi_4,2026-09-18 03:00:00
+charge,100,idr,pi_7,2026-09-20 03:00:00
+`
+	b.expect("4/4, missing_in_report GONE", Request{}, report)
+	b.expect("4/4, missing_in_report SETTLED-BEFORE", Request{From: "2026-09-01", Lag: new(7)}, report)
+}
+
 func TestMatchingByReferenceTakesEachPaymentOnce(t *testing.T) {
 	b := newBooks(t, "midtrans", `ref_pattern = '^(.+)-\d{13}$'`)
 	b.hear(paid("A-1767225600000", "t1", 100, "01 10:00"), paid("B", "t2", 100, "01 10:00"), paid("C", "t3", 100, "01 10:00"))

@@ -57,6 +57,8 @@ type matcher struct {
 	seen    map[uint64]sighting
 	stated  Period
 	covered []coverage
+	// channels holds, for each channel, the time over which the payments that the report lists were made.
+	channels map[string]Period
 	// doubt is why the files cannot be applied.
 	doubt error
 
@@ -79,7 +81,7 @@ func Reconcile(ctx context.Context, store *db.Store, request Request) (_ *Run, e
 	m := &matcher{
 		Request: request, store: store, seed: maphash.MakeSeed(),
 		sums: map[money.Currency]*sums{}, seen: map[uint64]sighting{}, listed: numberSet{}, listedPaid: numberSet{},
-		guessed: numberSet{}, returns: map[uint64]*returns{}, largeOrders: map[string]*shelf{},
+		guessed: numberSet{}, returns: map[uint64]*returns{}, largeOrders: map[string]*shelf{}, channels: map[string]Period{},
 		run: &Run{all: &spool[difference]{}, Summary: Summary{
 			Merchant: request.Source.Merchant, Source: request.Source.Name, By: request.By, Applied: request.Apply,
 			StartedAt: time.Now().UTC().Truncate(time.Millisecond), Counts: map[FindingKind]int{}, Periods: []Period{},

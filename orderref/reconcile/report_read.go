@@ -101,7 +101,10 @@ func (m *matcher) readFile(ctx context.Context, path string, place int) error {
 			return err
 		}
 		row := fileRow{Row: read, File: name}
-		if covered.stretch(&row); m.admit(&row, place) {
+		if row.pays() { // other rows may come long after the last payment that a file lists
+			covered.Period = covered.stretched(row.Time)
+		}
+		if m.admit(&row, place) {
 			rows = append(rows, row)
 		}
 		if len(rows) == chunkSize {
