@@ -20,7 +20,8 @@ type Confirmation struct {
 	// Tries counts the questions that did not bear it out.
 	Tries int
 
-	id, callbackID int64
+	id, callbackID   int64
+	merchant, source string
 	// flagAt is when it is overdue, or the zero time once it has been flagged.
 	flagAt time.Time
 }
@@ -86,12 +87,13 @@ func (t *tx) waitingClaim(source, claim string) int64 {
 func (s *Store) ClaimConfirmations(source string, most int, lease time.Duration) (due []*Confirmation, err error) {
 	err = s.write(func(t *tx) error {
 		due = nil
-		t.query(`SELECT id, callback_id, observation, held_at, flag_at, tries FROM confirmations
+		t.query(`SELECT id, merchant, callback_id, observation, held_at, flag_at, tries FROM confirmations
 			WHERE source = $1 AND ask_at <= $2 AND NOT EXISTS (SELECT 1 FROM lookup_sources WHERE source = $1 AND paused_until > $2)
 			ORDER BY ask_at LIMIT $3`, []any{source, millis(t.now), most}, func(rows *sql.Rows) error {
-			c := &Confirmation{}
+			c := &Confirmation{source: source}
 			due = append(due, c)
-			return rows.Scan(&c.id, &c.callbackID, jsonColumn(&c.Observation), timeColumn(&c.HeldAt), timeColumn(&c.flagAt), &c.Tries)
+			return rows.Scan(&c.id, &c.merchant, &c.callbackID, jsonColumn(&c.Observation),
+				timeColumn(&c.HeldAt), timeColumn(&c.flagAt), &c.Tries)
 		})
 		for _, c := range due {
 			t.later(`UPDATE confirmations SET ask_at = ? WHERE id IN (...)`, millis(t.now.Add(lease)), c.id)
@@ -104,7 +106,9 @@ func (s *Store) ClaimConfirmations(source string, most int, lease time.Duration)
 // Postpone notes why a confirmation got no answer, and when to ask again. The zero time means never.
 func (s *Store) Postpone(c *Confirmation, problem string, next time.Time) error {
 	return s.write(func(t *tx) error {
-		t.postpone(c, problem, next)
+		if !t.endIfOnRecord(c) {
+			t.postpone(c, problem, next)
+		}
 		return nil
 	})
 }
@@ -112,9 +116,28 @@ func (s *Store) Postpone(c *Confirmation, problem string, next time.Time) error 
 // Defer is Postpone for a question that the provider would not take yet, which does not count as a try.
 func (s *Store) Defer(c *Confirmation, problem string, next time.Time) error {
 	return s.write(func(t *tx) error {
-		t.exec(`UPDATE confirmations SET problem = $2, ask_at = $3 WHERE id = $1`, c.id, prose(problem), millis(next))
+		if !t.endIfOnRecord(c) {
+			t.exec(`UPDATE confirmations SET problem = $2, ask_at = $3 WHERE id = $1`, c.id, prose(problem), millis(next))
+		}
 		return nil
 	})
+}
+
+// endIfOnRecord ends the wait of an observation that has since been booked another way, as from a report.
+func (t *tx) endIfOnRecord(c *Confirmation) bool {
+	o := &c.Observation
+	if len(o.IDs) == 0 || t.waitingClaim(c.source, claimOf(o)) != c.callbackID {
+		return false
+	}
+	p := t.paymentByName(c.source, o.IDs[0])
+	if p == nil || p.GatewayRef != o.Ref || p.Conflict(o) != "" {
+		return false
+	}
+	_, taken := p.keysTaken(o)
+	if taken {
+		t.endConfirmation(c, Duplicate)
+	}
+	return taken
 }
 
 func (t *tx) postpone(c *Confirmation, problem string, next time.Time) {
@@ -165,7 +188,7 @@ func (t *tx) confirm(c *Confirmation, answer *Message) (problem string) {
 
 	// An answer that says just what the callback said is folded in its name, and need not be stored beside it.
 	if slices.Equal(told.Keys(), claimed.Keys()) {
-		t.endConfirmation(source, c, t.enterTrusted(callback, p, rival, told).Outcome)
+		t.endConfirmation(c, t.enterTrusted(callback, p, rival, told).Outcome)
 		return ""
 	}
 	var with []*heldRow
@@ -182,16 +205,15 @@ func (t *tx) confirm(c *Confirmation, answer *Message) (problem string) {
 	if result.Outcome != Conflict && t.takeKeys(callback, p, claimed, Stale) {
 		result.Outcome = Stale
 	}
-	t.endConfirmation(source, c, result.Outcome)
+	t.endConfirmation(c, result.Outcome)
 	return ""
 }
 
-func (t *tx) endConfirmation(source *Source, c *Confirmation, outcome Outcome) {
-	claim := claimOf(&c.Observation)
-	t.claims.put(source.Name, claim, 0)
+func (t *tx) endConfirmation(c *Confirmation, outcome Outcome) {
+	t.claims.put(c.source, claimOf(&c.Observation), 0)
 	t.later(`UPDATE callbacks SET outcome = ? WHERE id IN (...)`, string(outcome), c.callbackID)
 	if !t.now.Before(c.flagAt) {
-		t.settle(source.Merchant, heldCause(c.id))
+		t.settle(c.merchant, heldCause(c.id))
 	}
 	t.later(`DELETE FROM confirmations WHERE id IN (...)`, nil, c.id)
 	if outcome != Applied {

@@ -107,3 +107,19 @@ func TestALeasedConfirmationIsAskedAboutOnce(t *testing.T) {
 	d.must(d.Postpone(due[0], "no answer", time.Now().Add(-time.Second)))
 	d.expect("tries", d.dueConfirmations()[0].Tries, 1)
 }
+
+func TestAHeldCallbackStopsWaitingOnceItIsBookedAnotherWay(t *testing.T) {
+	t.Parallel()
+	d := newDesk(t)
+	d.claim(paidFact("A", 100, "t1"))
+	d.claim(paidFact("A", 999, "t1"))
+	booked := d.message(paidFact("A", 100, "t1"))
+	booked.Origin = FromReport
+	d.take(booked)
+	for _, c := range d.dueConfirmations() {
+		d.must(d.Postpone(c, "no answer", time.Now().Add(-time.Second)))
+	}
+	if due := d.dueConfirmations(); len(due) != 1 || due[0].Amount != paidFact("A", 999, "t1").Amount {
+		t.Errorf("only the other amount should still wait, not %+v", due)
+	}
+}
