@@ -54,7 +54,7 @@ type dispatcher struct {
 func Run(ctx context.Context, store *db.Store, destination *config.Destination, log zerolog.Logger) {
 	log = log.With().Str("destination", destination.Ledger.Name).Logger()
 	d := &dispatcher{
-		store: store, destination: destination, sender: newSender(store, destination), health: &health{log: log},
+		store: store, destination: destination, sender: newSender(store, destination), health: newHealth(destination, log),
 		holder: rand.Text(), log: log, noisy: log.Sample(&zerolog.BurstSampler{Burst: 10, Period: time.Minute}),
 		returned: make(chan struct{}, 1),
 	}
@@ -108,7 +108,7 @@ type term struct {
 
 // hold takes the destination if it is free, and sends to it until ctx ends or a round fails.
 func (d *dispatcher) hold(ctx context.Context) error {
-	t := &term{dispatcher: d, queue: make(chan *db.Parcel, window+1)} // the one more is a probe
+	t := &term{dispatcher: d, queue: make(chan *db.Parcel, window+d.health.mostNew+1)} // probes come on top
 	leased, cut := context.WithCancel(context.Background())
 	defer cut()
 	fence := time.AfterFunc(db.DeliveryLease, cut)

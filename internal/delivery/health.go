@@ -2,12 +2,14 @@ package delivery
 
 import (
 	"net/http"
+	"slices"
 	"sync"
 	"time"
 
 	"github.com/rs/zerolog"
 
 	"github.com/sekali/sekali/db"
+	"github.com/sekali/sekali/internal/config"
 )
 
 const (
@@ -26,6 +28,9 @@ const (
 // health tells a destination that is down or gone from one that fails an order, and paces the probes.
 type health struct {
 	log zerolog.Logger
+	// longestGap bounds the time between probes with failed events, and mostNew those with new events that are in flight.
+	longestGap time.Duration
+	mostNew    int
 
 	mu                        sync.Mutex
 	failedEvents, unreachable int
@@ -35,12 +40,21 @@ type health struct {
 	// gone is set from a 410 until the ledger has been told, and paused from then until a person resumes the destination.
 	gone, paused bool
 
-	probing                   bool
+	// The two kinds of probe in flight are kept apart, so that an order on which the shop hangs keeps no new one waiting.
+	failedProbe *db.Parcel
+	newProbes   int
+
 	probedLast                int64
 	gap                       time.Duration
 	failedProbeAt, newProbeAt time.Time
-	// quietUntil is when the latest Retry-After ends.
+	// quietUntil is when the Retry-After of the latest failure ends.
 	quietUntil time.Time
+}
+
+// newHealth keeps the probes within the destination's own longest wait, so that an outage is no slower to end than a retry.
+func newHealth(d *config.Destination, log zerolog.Logger) *health {
+	longestWait := slices.Max(append([]time.Duration{newProbeGap}, d.RetryAfter...))
+	return &health{log: log, longestGap: min(longestWait, longestProbeGap), mostNew: (d.Concurrency + 1) / 2}
 }
 
 // ask tells a round how the destination is, and whether a probe is due.
@@ -49,10 +63,10 @@ func (h *health) ask(round *db.Round, now time.Time) {
 	defer h.mu.Unlock()
 	round.Down, round.WasDown, round.ProbedLast = h.down, h.recorded, h.probedLast
 	switch {
-	case h.down == "", h.probing, now.Before(h.quietUntil):
-	case !now.Before(h.failedProbeAt):
+	case h.down == "", now.Before(h.quietUntil):
+	case h.failedProbe == nil && !now.Before(h.failedProbeAt):
 		round.Probe = db.ProbeFailed
-	case !now.Before(h.newProbeAt):
+	case h.newProbes < h.mostNew && !now.Before(h.newProbeAt):
 		round.Probe = db.ProbeNew
 	}
 }
@@ -75,10 +89,11 @@ func (h *health) learn(round *db.Round, load db.Load, now time.Time) {
 		if !p.Probe {
 			continue
 		}
-		h.probing, h.newProbeAt = true, now.Add(newProbeGap)
 		if round.Probe == db.ProbeFailed {
-			h.gap = min(2*h.gap, longestProbeGap)
-			h.probedLast, h.failedProbeAt = p.EventID, now.Add(jitter(h.gap))
+			h.gap = min(2*h.gap, h.longestGap)
+			h.failedProbe, h.probedLast, h.failedProbeAt = p, p.EventID, now.Add(jitter(h.gap))
+		} else {
+			h.newProbes, h.newProbeAt = h.newProbes+1, now.Add(newProbeGap)
 		}
 	}
 }
@@ -92,10 +107,15 @@ func (h *health) admits(p *db.Parcel) bool {
 
 // release notes that a parcel is on its way back.
 func (h *health) release(p *db.Parcel) {
-	if p.Probe {
-		h.mu.Lock()
-		defer h.mu.Unlock()
-		h.probing = false
+	if !p.Probe {
+		return
+	}
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if p == h.failedProbe {
+		h.failedProbe = nil
+	} else {
+		h.newProbes--
 	}
 }
 
@@ -127,9 +147,7 @@ func (h *health) fail(p *db.Parcel, r result, now time.Time) {
 	if r.unreachable {
 		h.unreachable++
 	}
-	if r.retryAfter > 0 {
-		h.quietUntil = now.Add(r.retryAfter)
-	}
+	h.quietUntil = now.Add(r.retryAfter)
 	if h.down == "" && (h.failedEvents >= downAfterEvents || h.unreachable >= downAfterUnreachable) {
 		h.down, h.gap = r.cause(), firstProbeAfter
 		h.failedProbeAt, h.newProbeAt = now.Add(h.gap), now.Add(h.gap)
