@@ -57,6 +57,9 @@ func (s *Store) Import(how Import, rows []ImportRow) ([]Imported, error) {
 		want: func(t *tx) {
 			for i := range rows {
 				t.ordersByRef.want(how.Merchant, rows[i].Ref)
+				if !how.History && !how.DryRun {
+					t.ignoredRefs.want(how.Merchant, rows[i].Ref)
+				}
 				if source, id := how.paymentName(&rows[i]); id != "" {
 					t.paymentsByName.want(source, id)
 					if t.anyHeld {

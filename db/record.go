@@ -209,25 +209,3 @@ func (t *tx) unreadable(e *entry, why string) Result {
 	})
 	return Result{Outcome: Unreadable, Detail: why}
 }
-
-func (t *tx) ignore(e *entry, item *Item) Result {
-	t.keep(e)
-	result := Result{Outcome: Ignored, Detail: item.Ignore}
-	if item.Ref == "" || item.Check() != nil {
-		return result
-	}
-	if _, order := t.orderFor(e.Source, &item.Observation); order != nil {
-		result.OrderRef = order.Ref
-		if order.Registered && item.Pays() {
-			order.PassedOver = true
-			t.saveOrder(order)
-			t.raiseOnce(exception{
-				merchant: order.Merchant, kind: statemachine.IgnoredPayment, cause: ignoredCause(e.Source, &item.Observation),
-				orderRef: order.Ref, callbackID: e.callbackID,
-				detail: fmt.Sprintf("%s reported %s for this order, and it was not booked: %s. If the money is real, have the "+
-					"source's settings corrected and the callback reprocessed.", e.Source.Name, item.Amount.Label(item.Currency), item.Ignore),
-			})
-		}
-	}
-	return result
-}

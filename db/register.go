@@ -50,7 +50,10 @@ func revised(said string, order *orderRow) string {
 // The reference and the terms have been checked; terms that contradict the first are a *statemachine.Refusal.
 func (s *Store) Register(merchant, ref string, terms statemachine.Terms, by Actor) (first bool, err error) {
 	err = s.writer.submit(&job{
-		want: func(t *tx) { t.ordersByRef.want(merchant, ref) },
+		want: func(t *tx) {
+			t.ordersByRef.want(merchant, ref)
+			t.ignoredRefs.want(merchant, ref)
+		},
 		run: func(t *tx) (err error) {
 			_, first, err = t.register(merchant, ref, terms, by)
 			return err
@@ -66,6 +69,7 @@ func (t *tx) register(merchant, ref string, terms statemachine.Terms, by Actor) 
 		order.SetTerms(terms, t.now, nil)
 		t.note(order, "registered", by, terms.String())
 		t.watch(order, order.Source, terms.LookupAfter)
+		t.raiseEarlierIgnored(order)
 		return order, true, nil
 	}
 	if terms, err = order.Registering(terms); err != nil {
@@ -73,6 +77,9 @@ func (t *tx) register(merchant, ref string, terms statemachine.Terms, by Actor) 
 	}
 	if first = !order.Registered; first || !terms.Equal(order.Terms()) {
 		t.setTerms(order, terms, by)
+	}
+	if first {
+		t.raiseEarlierIgnored(order)
 	}
 	return order, first, nil
 }

@@ -36,6 +36,8 @@ type workingSet struct {
 	claims index[int64]
 	// attemptsByRef gives the attempt behind each gateway reference.
 	attemptsByRef index[*Attempt]
+	// ignoredRefs marks the unregistered references for which money was reported and not booked.
+	ignoredRefs index[bool]
 
 	anyReportWaits bool
 	reportWaits    index[[]reportWait]

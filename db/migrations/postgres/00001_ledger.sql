@@ -339,3 +339,12 @@ CREATE TABLE ended_sessions (
     name       TEXT COLLATE "C" NOT NULL PRIMARY KEY,
     expires_at BIGINT NOT NULL
 );
+
+CREATE TABLE ignored_payments (
+    merchant    TEXT COLLATE "C" NOT NULL,
+    ref         TEXT COLLATE "C" NOT NULL,
+    cause       TEXT COLLATE "C" NOT NULL,
+    callback_id BIGINT,
+    detail      TEXT COLLATE "C" NOT NULL,
+    PRIMARY KEY (ref, merchant, cause)
+);

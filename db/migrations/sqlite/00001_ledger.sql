@@ -366,3 +366,13 @@ CREATE TABLE ended_sessions (
     name       TEXT NOT NULL PRIMARY KEY,
     expires_at INTEGER NOT NULL
 ) STRICT, WITHOUT ROWID;
+
+-- Money that was reported and not booked, until its order is registered and an exception can be opened about it.
+CREATE TABLE ignored_payments (
+    merchant    TEXT NOT NULL,
+    ref         TEXT NOT NULL,
+    cause       TEXT NOT NULL,
+    callback_id INTEGER,
+    detail      TEXT NOT NULL,
+    PRIMARY KEY (merchant, ref, cause)
+) STRICT, WITHOUT ROWID;
