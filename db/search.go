@@ -101,7 +101,7 @@ func (s Search) byText() []*selection {
 	for _, ref := range refs {
 		all = append(all, s.payments().where("p.order_id = (SELECT id FROM orders WHERE merchant = ? AND ref = ?)", ref.scope, ref.text))
 	}
-	for _, names := range []string{"payment_names", "payment_parents"} {
+	for _, names := range []string{"payment_names", "payment_parents", "payment_parts"} {
 		all = append(all, s.payments().where("p.id IN (SELECT payment_id FROM "+names+" WHERE name = ? AND source IN "+
 			tuple(len(sources)-1)+")", sources...))
 	}

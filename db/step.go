@@ -11,6 +11,7 @@ import (
 var (
 	nameRows        = &table{name: "payment_names", columns: []string{"source", "name", "payment_id"}}
 	parentRows      = &table{name: "payment_parents", columns: []string{"source", "name", "payment_id"}}
+	partRows        = &table{name: "payment_parts", columns: parentRows.columns, onConflict: " ON CONFLICT DO NOTHING"}
 	observationRows = &table{name: "observations", columns: []string{
 		"subject_id", "said", "id", "origin", "outcome", "observed_at", "callback_id", "detail",
 	}}
@@ -91,6 +92,11 @@ func (s *step) fold(e *entry, o *statemachine.Observation) Outcome {
 	}
 	for ; p.WasPaid && s.parentsStored < len(p.Parents); s.parentsStored++ {
 		s.insert(parentRows, p.Source, p.Parents[s.parentsStored], p.id)
+	}
+	for _, part := range o.Parts {
+		if part.ID != p.ID {
+			s.insert(partRows, p.Source, part.ID, p.id)
+		}
 	}
 	if !s.takeKeys(e, p, o, outcome) && outcome == Stale {
 		return Duplicate

@@ -348,3 +348,10 @@ CREATE TABLE ignored_payments (
     detail      TEXT COLLATE "C" NOT NULL,
     PRIMARY KEY (ref, merchant, cause)
 );
+
+CREATE TABLE payment_parts (
+    source     TEXT COLLATE "C" NOT NULL,
+    name       TEXT COLLATE "C" NOT NULL,
+    payment_id BIGINT NOT NULL,
+    PRIMARY KEY (name, source, payment_id)
+);

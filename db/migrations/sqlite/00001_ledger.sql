@@ -376,3 +376,11 @@ CREATE TABLE ignored_payments (
     detail      TEXT NOT NULL,
     PRIMARY KEY (merchant, ref, cause)
 ) STRICT, WITHOUT ROWID;
+
+-- The ids of captures, refunds and disputes, for searching.
+CREATE TABLE payment_parts (
+    source     TEXT NOT NULL,
+    name       TEXT NOT NULL,
+    payment_id INTEGER NOT NULL,
+    PRIMARY KEY (source, name, payment_id)
+) STRICT, WITHOUT ROWID;
