@@ -39,3 +39,12 @@ func TestMoneyIgnoredBeforeARegistrationOpensItsExceptionThen(t *testing.T) {
 	d.send(paidFact("A", 100, "t1"))
 	d.expect("once paid", d.openKinds(), "[]")
 }
+
+func TestTheShopHearsThatAKnownOrderTurnedOpen(t *testing.T) {
+	d := newDesk(t)
+	d.source.RequireOrders = true
+	d.send(paidFact("VA", 100, "t1"))
+	d.register("VA", statemachine.Terms{Open: true, Currency: "JPY"})
+	d.send(paidFact("VA", 100, "t2"))
+	d.expect("events", d.eventTypes("VA"), "[order.updated order.open order.credited]")
+}

@@ -101,7 +101,7 @@ func (o *Order) eventType(before *Order, previous Status, reversal bool) EventTy
 		return OrderCredited
 	case o.Open && o.Net() < before.Net():
 		return OrderDebited
-	case o.Open, o.Awaited && !o.Fulfilled && o.Totals.Paid+before.Totals.Paid > 0:
+	case o.Open && (previous == Open || previous == ""), o.Awaited && !o.Fulfilled && o.Totals.Paid+before.Totals.Paid > 0:
 		return OrderUpdated
 	case reversal:
 		return OrderReversed
