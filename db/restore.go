@@ -72,7 +72,7 @@ func MarkRestored(ctx context.Context, location string) (feedCursor int64, err e
 
 // skipIDs moves a ledger's counter far past reached, and returns where it stood.
 func skipIDs(ctx context.Context, location string, reached int64) (lastKept int64, err error) {
-	store, err := Open(ctx, location)
+	store, err := OpenExisting(ctx, location)
 	if err != nil {
 		return 0, err
 	}

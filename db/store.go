@@ -10,6 +10,8 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
+	"io/fs"
+	"os"
 	"time"
 )
 
@@ -45,6 +47,14 @@ func Open(ctx context.Context, location string) (*Store, error) {
 		return nil, fmt.Errorf("open the database %s: %w", location, err)
 	}
 	return store, nil
+}
+
+// OpenExisting is Open, but refuses a SQLite file that is not there: an empty ledger would answer wrongly.
+func OpenExisting(ctx context.Context, location string) (*Store, error) {
+	if _, err := os.Stat(location); !IsPostgres(location) && errors.Is(err, fs.ErrNotExist) {
+		return nil, fmt.Errorf("there is no database at %s: correct `database`, or start one with `sekali check` or `sekali serve`", location)
+	}
+	return Open(ctx, location)
 }
 
 // Close commits the writes that were accepted, and closes the database.

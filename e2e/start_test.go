@@ -43,3 +43,17 @@ func TestAnOrderIsReadBackAfterARestart(t *testing.T) {
 	equal(t, "events", n.eventTypes(ref), "[order.paid]")
 	equal(t, "exceptions", n.openKinds(), "[]")
 }
+
+func TestACommandSaysThatTheDatabaseIsNotThere(t *testing.T) {
+	t.Parallel()
+	n := newNode(t, "")
+	n.database = "missing.db"
+	n.configure(baseConfig)
+	for _, args := range [][]string{{"orders", "list"}, {"exceptions", "list"}, {"deliveries", "status"}, {"restore", "--mark"}} {
+		_, stderr, code := n.try(args...)
+		equal(t, "exit code", code, 1)
+		contains(t, stderr, "there is no database at")
+	}
+	n.run("check")
+	n.run("orders", "list")
+}

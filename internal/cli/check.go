@@ -6,6 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/sekali/sekali/db"
 	"github.com/sekali/sekali/internal/config"
 )
 
@@ -22,7 +23,7 @@ type checkedSource struct {
 func (a *app) checkCommand() *cobra.Command {
 	return &cobra.Command{
 		Use: "check", Short: "Check the configuration and the database, and print each URL to register", Args: cobra.NoArgs,
-		RunE: a.onLedger(config.WithSecrets, func(ctx context.Context, l ledger, _ []string) error {
+		RunE: a.opening(db.Open, config.WithSecrets, func(ctx context.Context, l ledger, _ []string) error {
 			if err := l.Ready(); err != nil {
 				return err
 			}

@@ -88,14 +88,23 @@ type ledger struct {
 	config *config.Config
 }
 
+type ledgerWork = func(ctx context.Context, l ledger, args []string) error
+
 // onLedger turns the work of a command into its RunE, which opens the configured ledger around it.
-func (a *app) onLedger(need config.Need, work func(ctx context.Context, l ledger, args []string) error) func(*cobra.Command, []string) error {
+func (a *app) onLedger(need config.Need, work ledgerWork) func(*cobra.Command, []string) error {
+	return a.opening(db.OpenExisting, need, work)
+}
+
+// opening is onLedger with the way to open it, for the few commands that may start a ledger.
+func (a *app) opening(
+	open func(context.Context, string) (*db.Store, error), need config.Need, work ledgerWork,
+) func(*cobra.Command, []string) error {
 	return func(command *cobra.Command, args []string) error {
 		cfg, err := config.Load(a.configPath, need)
 		if err != nil {
 			return err
 		}
-		store, err := db.Open(command.Context(), cfg.Database)
+		store, err := open(command.Context(), cfg.Database)
 		if err != nil {
 			return err
 		}

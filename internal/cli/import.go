@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/sekali/sekali/db"
 	"github.com/sekali/sekali/internal/config"
 	"github.com/sekali/sekali/money"
 	"github.com/sekali/sekali/orderref"
@@ -25,7 +26,7 @@ func (a *app) ordersImportCommand() *cobra.Command {
 		options.Currency, err = money.ParseCurrency(code)
 		return err
 	})
-	command.RunE = a.onLedger(config.WithoutSecrets, func(ctx context.Context, l ledger, args []string) error {
+	command.RunE = a.opening(db.Open, config.WithoutSecrets, func(ctx context.Context, l ledger, args []string) error {
 		if source := l.config.Sources[options.Source]; source != nil && *merchant == "" {
 			*merchant = source.Merchant
 		}
