@@ -22,8 +22,13 @@ const (
 	firstProbeAfter = 250 * time.Millisecond
 	longestProbeGap = 15 * time.Second
 	// newProbeGap paces probes with events never tried, which show a shop that is only refusing certain orders.
-	newProbeGap = time.Second
+	// Unless its failures are plainly those of an outage, they go at nearly every poll: a good order may be among them.
+	newProbeGap      = time.Second
+	doubtfulProbeGap = pollEvery * 9 / 10
 )
+
+// outageStatuses speak of the shop as a whole.
+var outageStatuses = []int{http.StatusTooManyRequests, http.StatusBadGateway, http.StatusServiceUnavailable, http.StatusGatewayTimeout}
 
 // health tells a destination that is down or gone from one that fails an order, and paces the probes.
 type health struct {
@@ -45,7 +50,7 @@ type health struct {
 	newProbes   int
 
 	probedLast                int64
-	gap                       time.Duration
+	gap, newGap               time.Duration
 	failedProbeAt, newProbeAt time.Time
 	// quietUntil is when the Retry-After of the latest failure ends.
 	quietUntil time.Time
@@ -54,7 +59,7 @@ type health struct {
 // newHealth keeps the probes within the destination's own longest wait, so that an outage is no slower to end than a retry.
 func newHealth(d *config.Destination, log zerolog.Logger) *health {
 	longestWait := slices.Max(append([]time.Duration{newProbeGap}, d.RetryAfter...))
-	return &health{log: log, longestGap: min(longestWait, longestProbeGap), mostNew: (d.Concurrency + 1) / 2}
+	return &health{log: log, longestGap: min(longestWait, longestProbeGap), mostNew: (d.Concurrency + 1) / 2, newGap: newProbeGap}
 }
 
 // ask tells a round how the destination is, and whether a probe is due.
@@ -93,7 +98,7 @@ func (h *health) learn(round *db.Round, load db.Load, now time.Time) {
 			h.gap = min(2*h.gap, h.longestGap)
 			h.failedProbe, h.probedLast, h.failedProbeAt = p, p.EventID, now.Add(jitter(h.gap))
 		} else {
-			h.newProbes, h.newProbeAt = h.newProbes+1, now.Add(newProbeGap)
+			h.newProbes, h.newProbeAt = h.newProbes+1, now.Add(h.newGap)
 		}
 	}
 }
@@ -147,7 +152,10 @@ func (h *health) fail(p *db.Parcel, r result, now time.Time) {
 	if r.unreachable {
 		h.unreachable++
 	}
-	h.quietUntil = now.Add(r.retryAfter)
+	h.quietUntil, h.newGap = now.Add(r.retryAfter), doubtfulProbeGap
+	if r.unreachable || slices.Contains(outageStatuses, r.HTTPStatus) {
+		h.newGap = newProbeGap
+	}
 	if h.down == "" && (h.failedEvents >= downAfterEvents || h.unreachable >= downAfterUnreachable) {
 		h.down, h.gap = r.cause(), firstProbeAfter
 		h.failedProbeAt, h.newProbeAt = now.Add(h.gap), now.Add(h.gap)

@@ -50,3 +50,19 @@ func TestAnOutageIsProbedWithinTheScheduleWhateverOneOrderWasTold(t *testing.T) 
 		h.release(probe)
 	}
 }
+
+func TestNewEventsAreTriedSoonerWhereTheFaultMayBeTheOrders(t *testing.T) {
+	for status, want := range map[int]db.Probe{500: db.ProbeNew, 422: db.ProbeNew, 503: db.NoProbe, 429: db.NoProbe} {
+		h, now := newHealth(&config.Destination{Concurrency: 32}, zerolog.Nop()), time.Now()
+		for range downAfterEvents {
+			h.fail(&db.Parcel{}, result{Try: db.Try{HTTPStatus: status}}, now)
+		}
+		var round *db.Round
+		for _, after := range []time.Duration{0, 0, pollEvery} { // a failed event, a new one, and perhaps another
+			round = &db.Round{}
+			h.ask(round, now.Add(time.Second+after))
+			h.learn(round, db.Load{Down: round.Down, Parcels: []*db.Parcel{{Probe: true}}}, now.Add(time.Second+after))
+		}
+		equal(t, "the probe after "+http.StatusText(status), round.Probe, want)
+	}
+}
