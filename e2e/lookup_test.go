@@ -236,6 +236,7 @@ func TestTheLookupCommand(t *testing.T) {
 func TestTheLookupCommandNamesWhatItCannotDo(t *testing.T) {
 	t.Parallel()
 	n := newNode(t, baseConfig)
+	n.run("check")
 	for args, want := range map[string]string{
 		"A":                   "choose with --source: midtrans, other-midtrans",
 		"A --source xendit":   "api_key",

@@ -79,7 +79,7 @@ func TestMoneyThatComesFirstIsMatchedAtRegistration(t *testing.T) {
 	equal(t, "exact", d.eventTypes("exact"), "[order.updated order.paid]")
 	equal(t, "short", d.eventTypes("short"), "[order.updated order.partially_paid]")
 	equal(t, "dollars", d.status("dollars"), "pending")
-	equal(t, "reusable", d.eventTypes("reusable"), "[order.updated order.credited]")
+	equal(t, "reusable", d.eventTypes("reusable"), "[order.updated order.open order.credited]")
 	equal(t, "exceptions", d.openKinds(), "[amount_mismatch late_payment currency_mismatch]")
 	for _, event := range d.events() {
 		if event.Type == statemachine.OrderPaid {
