@@ -7,6 +7,8 @@ import (
 	"slices"
 	"time"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/sekali/sekali/db"
 	"github.com/sekali/sekali/internal/view"
 	"github.com/sekali/sekali/money"
@@ -63,10 +65,13 @@ func (m *moneyTable) Rows() []*moneyRow { return append(slices.Clone(m.Days), m.
 func (v *visit) overview() (err error) {
 	chosen := max(slices.IndexFunc(periods, func(p period) bool { return p.Key == v.http.Query("period") }), 0)
 	o, now := overview{Period: periods[chosen], Periods: []period{periods[1], periods[0], periods[2]}}, time.Now().In(v.cfg.Zone)
-	if o.Chart, err = v.chart(o.Period, now); err != nil {
+	var rollups errgroup.Group // over a busy month, these two are most of the page's time
+	rollups.Go(func() (err error) {
+		o.Chart, err = v.chart(o.Period, now)
 		return err
-	}
-	if o.Money, err = v.moneyByDay(o.Period.days, now); err != nil {
+	})
+	o.Money, err = v.moneyByDay(o.Period.days, now)
+	if err := cmp.Or(rollups.Wait(), err); err != nil {
 		return err
 	}
 	if o.Sources, err = v.sources(); err != nil {

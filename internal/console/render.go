@@ -90,6 +90,9 @@ func (p page) Here(pairs ...string) string {
 
 // To links to another page, for the same merchant.
 func (p page) To(target string, pairs ...string) string {
+	if strings.HasPrefix(p.path, "/order") { // there the merchant is the order's, and no choice of the operator's
+		return link(target, pairs...)
+	}
 	return link(target, append(pairs, "merchant", p.Merchant)...)
 }
 
