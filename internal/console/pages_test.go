@@ -62,10 +62,10 @@ func TestSearchAndMoneyKeepToTheDayOfTheZoneAndToTheMerchant(t *testing.T) {
 	s.register("SILENT", "1000")
 	ana, day, dayBefore := s.as("ana"), notice.At, notice.At.AddDate(0, 0, -1)
 	for text, want := range map[string]string{
-		"t1": "ref=EARLY", " SILENT ": "ref=SILENT", "Rp 150.000 " + day.Format("2/1/2006"): "ref=EARLY",
+		"t1": "ref=EARLY", "SILENT": "ref=SILENT", "Rp 150.000 " + day.Format("2/1/2006"): "ref=EARLY",
 		"150,000.00 " + day.Format(time.DateOnly): "ref=EARLY", "150000 " + dayBefore.Format(time.DateOnly): "No payment of this amount",
 	} {
-		ana.get("/search?q="+url.QueryEscape(text)).is(http.StatusOK, want)
+		ana.get("/search?q="+url.QueryEscape(text+" ")).is(http.StatusOK, want)
 	}
 	ana.get("/search?q=5+31/2/2027").is(http.StatusUnprocessableEntity, "is not a date")
 	ana.get("/search?q=%00%ff").is(http.StatusUnprocessableEntity, "The search")
