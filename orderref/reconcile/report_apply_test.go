@@ -62,9 +62,9 @@ func TestAnUncertainRowWaitsForItsPayment(t *testing.T) {
 func TestWhatASpreadsheetChangedIsNeverBooked(t *testing.T) {
 	b := newBooks(t, "midtrans")
 	b.hear(paid("000123", "t1", 100, "01 10:00"), paid("A", "123456789012345678", 100, "01 10:00"))
-	b.register("000124", "100")
-	b.register("124", "100")
-	b.register("FEE", "100")
+	b.register("000124")
+	b.register("124")
+	b.register("FEE")
 	b.expect("1/6, missed_payment 124 exception, unreadable_row A, unreadable_row B, missed_payment B exception, "+
 		"missed_payment FEE exception, missed_payment R exception", applying, midtransReport(
 		"123,Payment,100,settlement,t1,01 10:00", "124,Payment,100,settlement,t2,01 10:00", "A,Payment,100,settlement,1.23E+17,01 10:00",
@@ -76,11 +76,11 @@ func TestWhatASpreadsheetChangedIsNeverBooked(t *testing.T) {
 
 func TestAPlainNumberIsBookedUnlessTheShopPadsItsNumbers(t *testing.T) {
 	b := newBooks(t, "midtrans")
-	b.register("0a1b2c3d", "100")
+	b.register("0a1b2c3d")
 	b.expect("0/3, missed_payment 1001 booked, missed_payment 1234567890123450 exception, missed_payment 24315.1 exception", applying,
 		midtransReport("1001,Payment,100,settlement,t1,01 10:00", "1234567890123450,Payment,100,settlement,t2,01 10:00",
 			"24315.1,Payment,100,settlement,t3,01 10:00"))
-	b.register("000123", "100")
+	b.register("000123")
 	b.expect("0/3, missed_payment 124 exception, missed_payment 000125 booked, missed_payment 100126 booked", applying,
 		midtransReport("124,Payment,100,settlement,t4,02 10:00", "000125,Payment,100,settlement,t5,02 10:00",
 			"100126,Payment,100,settlement,t6,02 10:00"))

@@ -86,10 +86,11 @@ func (b *books) hear(observations ...sm.Observation) (last db.Outcome) {
 	return last
 }
 
-func (b *books) register(ref, amount string) {
+// register registers an order of 100 rupiah.
+func (b *books) register(ref string) {
 	b.Helper()
 	desk := orderref.Desk{Store: b.store, Config: b.config, Merchant: "shop"}
-	_, err := desk.Register(ref, orderref.Registration{Amount: amount, Currency: "IDR"}, db.Actor{Origin: db.FromShop})
+	_, err := desk.Register(ref, orderref.Registration{Amount: "100", Currency: "IDR"}, db.Actor{Origin: db.FromShop})
 	b.must(err)
 }
 
