@@ -107,7 +107,7 @@ func (t *tx) importRow(how *Import, row *ImportRow) Imported {
 	case how.History:
 		t.loadHistory(how, row, terms, pays)
 	default:
-		_, _, result.Refusal = t.register(how.Merchant, row.Ref, terms, how.By)
+		_, result.Refusal = t.register(how.Merchant, row.Ref, terms, how.By)
 	}
 	return result
 }

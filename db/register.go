@@ -55,7 +55,7 @@ func (s *Store) Register(merchant, ref string, terms statemachine.Terms, by Acto
 			t.ignoredRefs.want(merchant, ref)
 		},
 		run: func(t *tx) (err error) {
-			_, first, err = t.register(merchant, ref, terms, by)
+			first, err = t.register(merchant, ref, terms, by)
 			return err
 		},
 	})
@@ -63,17 +63,18 @@ func (s *Store) Register(merchant, ref string, terms statemachine.Terms, by Acto
 }
 
 // register is Register within a transaction. It refuses before it changes anything.
-func (t *tx) register(merchant, ref string, terms statemachine.Terms, by Actor) (order *orderRow, first bool, err error) {
-	if order = t.orderByRef(merchant, ref); order == nil {
+func (t *tx) register(merchant, ref string, terms statemachine.Terms, by Actor) (first bool, err error) {
+	order := t.orderByRef(merchant, ref)
+	if order == nil {
 		order = t.makeOrder(merchant, ref)
 		order.SetTerms(terms, t.now, nil)
 		t.note(order, "registered", by, terms.String())
 		t.watch(order, order.Source, terms.LookupAfter)
 		t.raiseEarlierIgnored(order)
-		return order, true, nil
+		return true, nil
 	}
 	if terms, err = order.Registering(terms); err != nil {
-		return order, false, err
+		return false, err
 	}
 	if first = !order.Registered; first || !terms.Equal(order.Terms()) {
 		t.setTerms(order, terms, by)
@@ -81,7 +82,7 @@ func (t *tx) register(merchant, ref string, terms statemachine.Terms, by Actor) 
 	if first {
 		t.raiseEarlierIgnored(order)
 	}
-	return order, first, nil
+	return first, nil
 }
 
 // setTerms gives a known order its first terms, or new ones.

@@ -101,7 +101,7 @@ func (o *Order) Registering(t Terms) (Terms, error) {
 	case t.Amount != o.Amount:
 		return t, Contradict("amount", detail, o.Terms())
 	case o.Amendable() != nil:
-		return o.Terms(), nil
+		return o.Terms(), nil //nolint:nilerr // a repeat is no fault, though it can change nothing now
 	}
 	t.Source, t.ExpiresAt = cmp.Or(t.Source, o.Source), cmp.Or(t.ExpiresAt, o.ExpiresAt)
 	return t, nil
