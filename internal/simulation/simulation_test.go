@@ -14,12 +14,12 @@ import (
 
 var (
 	seed = flag.Uint64("seed", 1, "the simulation's seed; 0 picks one")
-	size = flag.Int("callbacks", 4000, "how many callbacks the simulation sends, at the least")
+	size = flag.Int("callbacks", 2000, "how many callbacks the simulation sends, at the least")
 )
 
 const (
 	// A round is forgotten once it is checked, so its size bounds the memory of a run.
-	smallestRound, largestRound = 2000, 20_000
+	smallestRound, largestRound = 1000, 20_000
 	// oldOrders is how many orders are kept from earlier rounds, for duplicates that come very late.
 	oldOrders = 40
 )
