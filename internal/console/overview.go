@@ -117,6 +117,7 @@ func (v *visit) moneyByDay(days int, now time.Time) ([]*moneyTable, error) {
 			return nil, err
 		}
 		for _, t := range takings {
+			t.Channel = familyOf(t.Channel)
 			if tables[t.Currency] == nil {
 				tables[t.Currency] = newMoneyTable(t.Currency, days, now)
 			}
