@@ -46,11 +46,14 @@ func (p *Pipeline) Receive(source *config.Source, req *providers.Request) (db.Ou
 		p.noisy.Error().Str("source", source.Name).Err(err).Msg("callback not stored; the provider is asked to send it again")
 		return "", provider.Reply(req, providers.Verdict{Unavailable: true})
 	}
-	line := p.log.Debug()
-	if result.Outcome == db.Conflict || result.Outcome == db.Unreadable {
+	var line *zerolog.Event
+	switch result.Outcome {
+	case db.Conflict, db.Unreadable:
 		line = p.noisy.Warn()
-	} else if result.Outcome == db.Ignored {
+	case db.Ignored:
 		line = p.noisy.Info()
+	default:
+		line = p.log.Debug()
 	}
 	line.Str("source", source.Name).Str("outcome", string(result.Outcome)).Str("order", result.OrderRef).
 		Str("detail", result.Detail).Msg("callback")
