@@ -15,6 +15,9 @@ const (
 	chunkedLength = -1
 )
 
+// Left to itself, fasthttp keeps the largest buffer that a connection has needed, so each idle one could hold a megabyte.
+func init() { fasthttp.SetBodySizePoolLimit(usualBody, -1) }
+
 // largeBodies bounds the memory that strangers can tie up. A body's declared size is set aside as soon as its headers
 // arrive, so only a few at a time may be larger than usual. A request is known by its header's address.
 type largeBodies struct {
