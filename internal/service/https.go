@@ -2,6 +2,7 @@ package service
 
 import (
 	"crypto/tls"
+	"fmt"
 	"time"
 
 	"github.com/rs/zerolog"
@@ -33,7 +34,9 @@ func (s *Service) tlsConfig(settings *config.TLS) *tls.Config {
 		}
 		certificate, err := manager.GetCertificate(hello)
 		if err != nil {
-			noisy.Warn().Str("domain", hello.ServerName).Err(err).Msg("no certificate")
+			// A stranger chooses the name, which can be 64 KiB long and which the error repeats.
+			noisy.Warn().Str("domain", fmt.Sprintf("%.253s", hello.ServerName)).
+				Str(zerolog.ErrorFieldName, fmt.Sprintf("%.1000s", err)).Msg("no certificate")
 		}
 		return certificate, err
 	}
