@@ -21,7 +21,7 @@ type Restored struct {
 	Copy
 	// Replaced is where the file that stood there now is, if there was one.
 	Replaced string `json:"replaced,omitempty"`
-	// FeedCursor is the last place in the event feed that the backup knows.
+	// FeedCursor is where a reader goes on, whose place in the event feed the backup does not know.
 	FeedCursor int64 `json:"feed_cursor,string"`
 }
 
@@ -42,10 +42,7 @@ func Restore(ctx context.Context, location, backup string) (done Restored, err e
 	}
 	fresh := done.Path
 	defer removeDatabase(fresh)
-	replaced := readOnly(location)
-	reached, _ := lastID(ctx, replaced) // it may be lost or damaged, which is why there is a restore
-	_ = replaced.Close()
-	if done.FeedCursor, err = skipIDs(ctx, fresh, reached); err != nil {
+	if done.FeedCursor, err = skipIDs(ctx, fresh, historyOf(ctx, location)); err != nil {
 		return done, err
 	}
 	// Only the main file is moved into place, and SQLite does not report a last checkpoint that failed.
@@ -66,23 +63,58 @@ func MarkRestored(ctx context.Context, location string) (feedCursor int64, err e
 	if err != nil {
 		return 0, err
 	}
-	feedCursor, err = skipIDs(ctx, location, 0)
+	feedCursor, err = skipIDs(ctx, location, idHistory{})
 	return feedCursor, errors.Join(err, release())
 }
 
-// skipIDs moves a ledger's counter far past reached, and returns where it stood.
-func skipIDs(ctx context.Context, location string, reached int64) (lastKept int64, err error) {
+// An idHistory says which ids a ledger has given out.
+type idHistory struct {
+	reached int64
+	// restores gives, for each id at which it resumed after a restore, where readers of its feed went on.
+	restores map[int64]int64
+}
+
+// historyOf reads what it can: the file may be lost or damaged, which is why there is a restore.
+func historyOf(ctx context.Context, path string) idHistory {
+	pool := readOnly(path)
+	defer pool.Close()
+	h := idHistory{restores: map[int64]int64{}}
+	h.reached, _ = lastID(ctx, pool)
+	_ = read(ctx, pool, `SELECT resumed_at, read_from FROM lost_spans`, nil, func(rows *sql.Rows) error {
+		var resumedAt, readFrom int64
+		err := rows.Scan(&resumedAt, &readFrom)
+		h.restores[resumedAt] = readFrom
+		return err
+	})
+	return h
+}
+
+// lastShared returns the last id up to which the ledger holds the same as a backup that ends at lastKept. That is
+// earlier where the ledger itself came from an older backup: its readers have never seen what lies between the two.
+func (h idHistory) lastShared(lastKept int64) int64 {
+	shared := lastKept
+	for resumedAt, readFrom := range h.restores {
+		if resumedAt > lastKept {
+			shared = min(shared, readFrom)
+		}
+	}
+	return shared
+}
+
+// skipIDs moves a ledger's counter far past that of the one it replaces, and returns where that one's readers go on.
+func skipIDs(ctx context.Context, location string, replaced idHistory) (feedCursor int64, err error) {
 	store, err := OpenExisting(ctx, location)
 	if err != nil {
 		return 0, err
 	}
 	err = store.write(func(t *tx) error {
-		lastKept = t.lastID
-		t.lastID = max(t.now.Sub(idEpoch).Microseconds(), lastKept+idMargin, reached+idMargin)
-		t.exec(`INSERT INTO lost_spans (last_kept, resumed_at) VALUES ($1, $2)`, lastKept, t.lastID)
+		lastKept := t.lastID
+		feedCursor = replaced.lastShared(lastKept)
+		t.lastID = max(t.now.Sub(idEpoch).Microseconds(), lastKept+idMargin, replaced.reached+idMargin)
+		t.exec(`INSERT INTO lost_spans (last_kept, resumed_at, read_from) VALUES ($1, $2, $3)`, lastKept, t.lastID, feedCursor)
 		return nil
 	})
-	return lastKept, errors.Join(err, store.Close())
+	return feedCursor, errors.Join(err, store.Close())
 }
 
 // setAside renames a database together with its write-ahead log, which may hold its last commits.
@@ -107,7 +139,7 @@ type LostCursor struct {
 func (e *LostCursor) Error() string { return "the cursor lies in a span that was lost in a restore" }
 
 func (s *Store) checkCursor(ctx context.Context, cursor int64) error {
-	return read(ctx, s.reads, `SELECT last_kept FROM lost_spans WHERE last_kept < $1 AND resumed_at > $1`, []any{cursor},
+	return read(ctx, s.reads, `SELECT read_from FROM lost_spans WHERE last_kept < $1 AND resumed_at > $1`, []any{cursor},
 		func(rows *sql.Rows) error {
 			lost := &LostCursor{}
 			if err := rows.Scan(&lost.Resume); err != nil {

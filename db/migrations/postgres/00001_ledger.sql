@@ -183,7 +183,8 @@ CREATE INDEX quarantine_by_lane ON quarantine (source, lane, filled);
 
 CREATE TABLE lost_spans (
     last_kept  BIGINT NOT NULL,
-    resumed_at BIGINT PRIMARY KEY
+    resumed_at BIGINT PRIMARY KEY,
+    read_from  BIGINT NOT NULL
 );
 
 CREATE TABLE probes (

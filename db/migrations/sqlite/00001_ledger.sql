@@ -195,7 +195,9 @@ CREATE INDEX quarantine_by_lane ON quarantine (source, lane, filled);
 -- The ids that a restore skipped: those between the two may have been given out by the database that was lost.
 CREATE TABLE lost_spans (
     last_kept  INTEGER NOT NULL,
-    resumed_at INTEGER PRIMARY KEY
+    resumed_at INTEGER PRIMARY KEY,
+    -- Where a reader of the feed goes on, whose cursor lies between the two.
+    read_from  INTEGER NOT NULL
 ) STRICT;
 
 -- Filler, written and removed to learn whether there is room again after a failed commit.
