@@ -62,6 +62,14 @@ func (s *Store) Actions(ctx context.Context, page Page) (List[Action], error) {
 	})
 }
 
+// SessionSalt returns a random value that every node of this ledger shares.
+func (s *Store) SessionSalt(ctx context.Context) (string, error) {
+	return readOne(ctx, s.reads, selecting(`SELECT salt FROM session_salt`), func(rows *sql.Rows) (salt string, err error) {
+		err = rows.Scan(&salt)
+		return salt, err
+	})
+}
+
 // EndSession remembers that a session was signed out of, until it would have expired. Its name is no secret.
 func (s *Store) EndSession(name string, expires time.Time) error {
 	return s.write(func(t *tx) error {

@@ -68,6 +68,12 @@ func TestASessionOutlivesARestartButNotItsTokenOrASignOut(t *testing.T) {
 	budi.get("/").is(http.StatusSeeOther)
 }
 
+func TestATokenAloneMakesNoCookie(t *testing.T) {
+	t.Parallel()
+	cookie := newSite(t, operators).as("ana").header.Get("Cookie")
+	newSite(t, operators).stranger().with("Cookie", cookie).get("/").is(http.StatusSeeOther)
+}
+
 func TestSignInSetsASafeCookieAndStaysOnTheSite(t *testing.T) {
 	t.Parallel()
 	visitor := newSite(t, operators).stranger().with("X-Forwarded-Proto", "https")

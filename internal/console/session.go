@@ -29,7 +29,7 @@ const (
 var errSignedOut = errors.New("not signed in")
 
 // A session lives in its cookie, signed with a key made from the operator's token. So any node can check it, no secret is
-// stored, and a new token ends it.
+// stored, and a new token ends it. The key also holds the ledger's salt, or made-up cookies could try tokens unthrottled.
 type session struct {
 	Operator string
 	ReadOnly bool
@@ -37,9 +37,9 @@ type session struct {
 	expires  time.Time
 }
 
-func (s *session) cookie(token string) string {
+func (s *session) cookie(token, salt string) string {
 	text := s.Operator + ":" + s.name + ":" + strconv.FormatInt(s.expires.Unix(), 10)
-	return text + ":" + hex.EncodeToString(mac(mac([]byte(token), "sekali console session"), text))
+	return text + ":" + hex.EncodeToString(mac(mac([]byte(token), "sekali console session "+salt), text))
 }
 
 func mac(key []byte, text string) []byte {
@@ -56,7 +56,11 @@ func (c *Console) sessionFor(ctx context.Context, cfg *config.Config, cookie str
 	}
 	expires, _ := strconv.ParseInt(parts[2], 10, 64) // the signature covers it
 	s := &session{Operator: parts[0], ReadOnly: operator.ReadOnly, name: parts[1], expires: time.Unix(expires, 0)}
-	if !hmac.Equal([]byte(s.cookie(operator.Token)), []byte(cookie)) || time.Now().After(s.expires) {
+	salt, err := c.store.SessionSalt(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if !hmac.Equal([]byte(s.cookie(operator.Token, salt)), []byte(cookie)) || time.Now().After(s.expires) {
 		return nil, errSignedOut
 	}
 	if ended, err := c.store.SessionEnded(ctx, s.name); err != nil {
@@ -124,12 +128,16 @@ func (v *visit) signIn() error {
 		v.http.Status(http.StatusUnauthorized)
 		return v.showSignIn(name, "That name and token do not match.")
 	}
+	salt, err := v.store.SessionSalt(v.ctx)
+	if err != nil {
+		return err
+	}
 	// A full disk must not keep out the person who comes to look at it.
 	if err := v.store.SaveAction(&db.Action{Operator: name, What: "Sign in", Result: "From " + from.String() + "."}); err != nil {
 		v.log.Error().Err(err).Str("operator", name).Msg("a console sign-in could not be recorded")
 	}
 	s := &session{Operator: name, name: rand.Text(), expires: time.Now().Add(sessionLife)}
-	v.setCookie(s.cookie(operator.Token), s.expires)
+	v.setCookie(s.cookie(operator.Token, salt), s.expires)
 	return v.http.Redirect(v.next("/"), http.StatusSeeOther)
 }
 

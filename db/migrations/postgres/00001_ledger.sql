@@ -336,6 +336,11 @@ CREATE TABLE actions (
     failed    BIGINT NOT NULL
 );
 
+CREATE TABLE session_salt (
+    salt TEXT COLLATE "C" NOT NULL
+);
+INSERT INTO session_salt (salt) VALUES (gen_random_uuid()::text);
+
 CREATE TABLE ended_sessions (
     name       TEXT COLLATE "C" NOT NULL PRIMARY KEY,
     expires_at BIGINT NOT NULL

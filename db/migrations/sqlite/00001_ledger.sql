@@ -363,6 +363,12 @@ CREATE TABLE actions (
     failed    INTEGER NOT NULL
 ) STRICT;
 
+-- One random value in the signature of every console cookie. Without an operator's token it opens nothing.
+CREATE TABLE session_salt (
+    salt TEXT NOT NULL
+) STRICT;
+INSERT INTO session_salt (salt) VALUES (hex(randomblob(16)));
+
 -- Console sessions that were signed out of, and whose cookies have yet to expire.
 CREATE TABLE ended_sessions (
     name       TEXT NOT NULL PRIMARY KEY,
