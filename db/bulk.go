@@ -5,8 +5,6 @@ import (
 	"math/bits"
 	"slices"
 	"strings"
-
-	"golang.org/x/sync/errgroup"
 )
 
 // Statements cost far more than rows, in SQLite's driver and above all across a network. So a transaction keeps its
@@ -42,12 +40,7 @@ type pending struct {
 type pendingRows struct {
 	table  *table
 	values []any
-	// encodes says that some of the values are asJSON.
-	encodes bool
 }
-
-// asJSON is a value for insert that is stored as its JSON. It must not change before the next flush.
-type asJSON struct{ value any }
 
 type pendingUpdate struct {
 	query string
@@ -59,9 +52,7 @@ func (t *tx) insert(tb *table, values ...any) {
 	t.changes++
 	at := slices.IndexFunc(t.inserts, func(rows pendingRows) bool { return rows.table == tb })
 	if at < 0 {
-		at, t.inserts = len(t.inserts), append(t.inserts, pendingRows{
-			tb, make([]any, 0, rowsAtOnce*len(values)), slices.ContainsFunc(values, func(v any) bool { _, is := v.(asJSON); return is }),
-		})
+		at, t.inserts = len(t.inserts), append(t.inserts, pendingRows{tb, t.session.rowBuffers[tb]})
 	}
 	t.inserts[at].values = append(t.inserts[at].values, values...)
 }
@@ -81,16 +72,7 @@ func (t *tx) later(query string, arg, key any) {
 func (t *tx) flush() {
 	changes := t.changes
 	t.saveWorkingSet()
-	// Encoding is a good part of the writer's work, and another core can do it while the other tables are sent.
-	var encoding errgroup.Group
-	for _, rows := range t.inserts {
-		if rows.encodes && len(rows.values) > 0 {
-			encoding.Go(rows.encode)
-		}
-	}
-	t.sendInserts(false)
-	t.fail(encoding.Wait())
-	t.sendInserts(true)
+	t.sendInserts()
 	for update, keys := range t.updates {
 		t.forKeys(update.query, update.arg, keys, func(query string, args []any) { t.send(query, args...) })
 	}
@@ -98,24 +80,8 @@ func (t *tx) flush() {
 	t.changes = changes // they were counted when they were made
 }
 
-func (rows pendingRows) encode() error {
-	for i, value := range rows.values {
-		if late, ok := value.(asJSON); ok {
-			text, err := encode(late.value)
-			if err != nil {
-				return err
-			}
-			rows.values[i] = text
-		}
-	}
-	return nil
-}
-
-func (t *tx) sendInserts(encoded bool) {
+func (t *tx) sendInserts() {
 	for i, rows := range t.inserts {
-		if rows.encodes != encoded {
-			continue
-		}
 		width := len(rows.table.columns)
 		for values := rows.values; len(values) > 0; {
 			if t.dialect.arrays {
@@ -126,7 +92,8 @@ func (t *tx) sendInserts(encoded bool) {
 			t.send(t.insertText(rows.table, count), values[:count*width]...)
 			values = values[count*width:]
 		}
-		t.inserts[i].values = rows.values[:0]
+		clear(rows.values)
+		t.inserts[i].values, t.session.rowBuffers[rows.table] = rows.values[:0], rows.values[:0]
 	}
 }
 

@@ -45,18 +45,12 @@ func jsonColumn(target any) sql.Scanner {
 }
 
 // encode returns a value's JSON, for a text column.
-func encode(value any) (string, error) {
+func (t *tx) encode(value any) string {
 	var text strings.Builder
 	if err := json.NewEncoder(&text).Encode(value); err != nil {
-		return "", fmt.Errorf("encode %T: %w", value, err)
+		t.fail(fmt.Errorf("encode %T: %w", value, err))
 	}
-	return strings.TrimSuffix(text.String(), "\n"), nil
-}
-
-func (t *tx) encode(value any) string {
-	text, err := encode(value)
-	t.fail(err)
-	return text
+	return strings.TrimSuffix(text.String(), "\n")
 }
 
 // maxProse bounds a sentence that may quote outside text.

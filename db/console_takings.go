@@ -93,7 +93,7 @@ func (t *tx) saveTakings() {
 		t.insert(takingsRows, key.quarter, key.merchant, key.channel, string(key.currency),
 			sum.payments, sum.paid.high, sum.paid.low, sum.returned.high, sum.returned.low)
 	}
-	t.sendInserts(false)
+	t.sendInserts()
 }
 
 // Takings are the paid payments of one channel and currency, in minor units.

@@ -36,6 +36,8 @@ var errCutOff = errors.New("the connection was lost")
 type session struct {
 	link
 	shapes map[shape]string
+	// rowBuffers are empty, and spare each transaction from growing its own.
+	rowBuffers map[*table][]any
 }
 
 // A shape is a generated statement for so many rows or values.
@@ -49,7 +51,7 @@ func newSession(pool *sql.DB, dialect *dialect) (*session, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &session{dialect.link(conn), map[shape]string{}}, nil
+	return &session{dialect.link(conn), map[shape]string{}, map[*table][]any{}}, nil
 }
 
 // discard closes a connection, where Close alone would return it to its pool.

@@ -50,8 +50,9 @@ func openSQLite(ctx context.Context, path string) (*Store, error) {
 	if err := errors.Join(migrate(ctx, setup, goose.DialectSQLite3, "sqlite"), setup.Close()); err != nil {
 		return nil, err
 	}
+	// A larger cache is slower: SQLite walks all of it at each commit that split a page.
 	writes := sqlitePool(path, 1, url.Values{"_busy_timeout": {"1"}, "_pragma": {
-		"cache_size(-16000)", "temp_store(MEMORY)", "journal_size_limit(67108864)",
+		"cache_size(-4000)", "temp_store(MEMORY)", "journal_size_limit(67108864)",
 		fmt.Sprintf("wal_autocheckpoint(%d)", checkpointBackstop),
 	}})
 	if err := checkDurable(ctx, writes); err != nil {

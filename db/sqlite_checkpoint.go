@@ -11,9 +11,9 @@ import (
 
 // Pages in the log. A longer log lets more changes to one page share one copy, and costs disk and a slower first pass.
 const (
-	checkpointAt = 6000
+	checkpointAt = 8000
 	// checkpointBackstop is where SQLite makes the writer do all of it, if the checkpointer cannot keep up.
-	checkpointBackstop = 16000
+	checkpointBackstop = 15000
 )
 
 // A checkpointer copies SQLite's log into the main file beside the writer, which would otherwise stall for it. The log

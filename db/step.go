@@ -187,6 +187,6 @@ func concernCause(order *orderRow, concern statemachine.Concern) string {
 }
 
 func (t *tx) writeEvent(merchant string, orderID int64, kind statemachine.EventType, callbackID int64, body any) {
-	t.insert(eventRows, t.nextID(), merchant, orNull(orderID), string(kind), orNull(callbackID), millis(t.now), asJSON{body})
+	t.insert(eventRows, t.nextID(), merchant, orNull(orderID), string(kind), orNull(callbackID), millis(t.now), t.encode(body))
 	t.topics |= NewEvents
 }

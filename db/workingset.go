@@ -204,7 +204,7 @@ func (t *tx) saveWorkingSet() {
 		if o.stored {
 			target = changedOrders
 		}
-		t.insert(target, o.id, o.Merchant, o.Ref, string(o.Status()), asJSON{&o.Order}, millis(o.createdAt), millis(o.updatedAt),
+		t.insert(target, o.id, o.Merchant, o.Ref, string(o.Status()), t.encode(&o.Order), millis(o.createdAt), millis(o.updatedAt),
 			o.expiryColumn())
 		o.stored, o.dirty = true, false
 	}
@@ -213,7 +213,7 @@ func (t *tx) saveWorkingSet() {
 		if p.stored {
 			target = changedPayments
 		}
-		t.insert(target, p.id, p.orderID, int64(p.Amount()), millis(p.PaidAt), orNull(p.VANumber), orNull(p.RRN), asJSON{&p.Payment})
+		t.insert(target, p.id, p.orderID, int64(p.Amount()), millis(p.PaidAt), orNull(p.VANumber), orNull(p.RRN), t.encode(&p.Payment))
 		t.countTakings(p)
 		p.stored, p.dirty = true, false
 	}

@@ -4,6 +4,8 @@ import (
 	"context"
 	"os"
 	"os/signal"
+	"runtime"
+	"runtime/debug"
 	"syscall"
 
 	"github.com/rs/zerolog"
@@ -32,11 +34,20 @@ func (a *app) serveCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
+			defer runtime.KeepAlive(settleHeap())
 			go a.reloadOn(command.Context(), hangUps, running, log)
 			defer log.Info().Msg("stopped")
 			return running.Run(command.Context())
 		},
 	}
+}
+
+// settleHeap gives back what start-up used, and returns a block to hold on to. The live heap is so small that the
+// collector would run every few batches; the block, which is never touched, has it wait longer.
+func settleHeap() []byte {
+	runtime.GC() // what lies in a sync.Pool outlasts one collection
+	debug.FreeOSMemory()
+	return make([]byte, 12<<20)
 }
 
 func (a *app) reloadOn(ctx context.Context, signals <-chan os.Signal, running *service.Service, log zerolog.Logger) {
