@@ -75,7 +75,6 @@ func Start(ctx context.Context, cfg *config.Config, log zerolog.Logger) (*Servic
 	if err := s.open(cfg); err != nil {
 		return nil, errors.Join(err, s.Stop())
 	}
-	s.stopWorkers = s.startWorkers(cfg)
 	log.Info().Str("listen", s.HooksAddress).Str("admin_listen", s.AdminAddress).Strs("sources", cfg.SourceNames()).Msg("serving")
 	return s, nil
 }
@@ -91,6 +90,7 @@ func (s *Service) open(cfg *config.Config) (err error) {
 	s.handlers = &server.Server{
 		Config: s.config.Load, Store: s.Store, Pipeline: s.pipeline, Log: s.log, Ready: s.ready, Metrics: s.metrics.Handler(),
 	}
+	s.stopWorkers = s.startWorkers(cfg)
 	secure := s.tlsConfig(&cfg.TLS)
 	if s.HooksAddress, err = s.listen(cfg.Listen, s.handlers.Hooks(), secure); err != nil {
 		return fmt.Errorf("listen: %w", err)

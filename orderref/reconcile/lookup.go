@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/rs/zerolog"
 
@@ -22,6 +23,8 @@ type Asker struct {
 	store  *db.Store
 	source *config.Source
 	line   *line
+	// since is when it was made, cut to the millisecond as the ledger's times are.
+	since time.Time
 }
 
 // NewAsker returns a source's Asker, or says why it has none. The configuration must have been read WithSecrets.
@@ -33,7 +36,7 @@ func NewAsker(store *db.Store, source *config.Source, log zerolog.Logger) (*Aske
 	return &Asker{store, source, &line{
 		Looker: looker, store: store, source: source.Ledger, counters: countersOf(source.Name),
 		log: log.With().Str("source", source.Name).Logger(),
-	}}, nil
+	}, time.Now().Truncate(time.Millisecond)}, nil
 }
 
 // Urgent returns the status API for confirmations, which keep to a Retry-After but not to the routine pace.

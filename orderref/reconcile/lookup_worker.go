@@ -53,11 +53,10 @@ type lookupWorker struct {
 
 // resume returns the orders to ask about ahead of their schedule, since their callbacks may have come while nothing listened.
 func (w *lookupWorker) resume(ctx context.Context) (refs []string) {
-	started := time.Now()
 	watched, err := w.store.Watched(ctx, w.source.Ledger)
 	w.complain(ctx, err)
 	for _, order := range watched {
-		if !order.Over && order.NewsAt.Before(started) && order.DueAt.After(started) {
+		if !order.Over && order.NewsAt.Before(w.since) && order.DueAt.After(time.Now()) {
 			refs = append(refs, order.Ref)
 		}
 	}
