@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
+	"syscall"
 	"time"
 )
 
@@ -54,7 +55,7 @@ func (p *process) start(dir, name string, args ...string) *process {
 }
 
 func (p *process) stop() {
-	_, _ = p.Process.Signal(os.Interrupt), p.Wait()
+	_, _ = p.Process.Signal(syscall.SIGTERM), p.Wait()
 	delete(running, p)
 }
 
