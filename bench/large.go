@@ -4,7 +4,6 @@ import (
 	"bufio"
 	"errors"
 	"fmt"
-	"io"
 	"net/http"
 	"net/http/cookiejar"
 	"net/url"
@@ -53,18 +52,23 @@ func (r *run) large() {
 	r.print("New callbacks", measured)
 }
 
-// importing times the registration of a large file's orders.
-func (r *run) importing() {
-	p := r.serve(r.folder(), sandbox())
-	defer p.discard()
-	file := newCSV(filepath.Join(p.Dir, "orders.csv"), "ref,amount,currency")
-	for range r.orders {
-		n := newNotices(1)[0]
-		file.row(n.Ref, n.Amount.Format(money.IDR), "IDR")
+// importing times the registration of a large file's orders, whose references are random or run in sequence.
+func importing(random bool) func(*run) {
+	return func(r *run) {
+		p := r.serve(r.folder(), sandbox())
+		defer p.discard()
+		file := newCSV(filepath.Join(p.Dir, "orders.csv"), "ref,amount,currency")
+		for i := range r.orders {
+			n := newNotices(1)[0]
+			if !random {
+				n.Ref = fmt.Sprintf("INV-%08d", i)
+			}
+			file.row(n.Ref, n.Amount.Format(money.IDR), "IDR")
+		}
+		file.close()
+		fmt.Printf("\nWith %d rows (random references: %t):\n", r.orders, random)
+		r.timeBesideCallbacks(p, "orders import orders.csv")
 	}
-	file.close()
-	fmt.Printf("\nWith %d rows:\n", r.orders)
-	r.timeBesideCallbacks(p, "orders import orders.csv")
 }
 
 // openOrder times payments to one reusable account that already has a round's worth.
@@ -116,7 +120,7 @@ func (p *process) timePages(kind string, client *http.Client, paths ...string) {
 
 func (r *run) start(p *process, command string) *exec.Cmd {
 	started := exec.Command(r.binary, strings.Fields(command)...)
-	started.Dir, started.Stdout, started.Stderr = p.Dir, io.Discard, os.Stderr
+	started.Dir = p.Dir
 	check(started.Start())
 	return started
 }

@@ -33,7 +33,8 @@ var parts = []part{
 	{"postgres", false, (*run).postgres},
 	{"open", false, (*run).openOrder},
 	{"backlog", false, (*run).backlog},
-	{"import", false, (*run).importing},
+	{"import", false, importing(false)},
+	{"import-random", false, importing(true)},
 	{"large", false, (*run).large},
 }
 
