@@ -24,7 +24,7 @@ type sink struct {
 func startSink() *sink {
 	listener := must(net.Listen("tcp", "127.0.0.1:0"))
 	s := &sink{app: fiber.New(fiber.Config{DisableStartupMessage: true}), address: listener.Addr().String()}
-	s.app.Post("/", func(c *fiber.Ctx) error {
+	s.app.Post("/", func(*fiber.Ctx) error {
 		if s.down.Load() {
 			return fiber.ErrServiceUnavailable
 		}

@@ -97,7 +97,7 @@ func TestAShortfallIsAcceptedOrItsExceptionResolved(t *testing.T) {
 	d.due("B", 100)
 	over := notice("B", "t3", statemachine.Paid, 110)
 	d.send("midtrans", over)
-	path := fmt.Sprintf("/v1/exceptions/%d/resolve", d.exceptions("")[0].ID)
+	path := fmt.Sprintf("/v1/exceptions/%d/resolve", d.exceptions()[0].ID)
 	d.gets("404", "POST", path, `{"note":"mine"}`, asOther...)
 	d.gets("400 note", "POST", path, `{}`)
 	d.gets("200", "POST", path, `{"note":"kept as a tip","by":"ana"}`)

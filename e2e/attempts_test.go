@@ -38,7 +38,7 @@ func attemptPath(a view.Attempt) string {
 
 func TestAClaimIsGrantedOnceAndItsAnswerReplayed(t *testing.T) {
 	t.Parallel()
-	d := serveDesk(t, midtransWith(shopWith(baseConfig, `attempt_lease = "1h"`), `ref_pattern = '^(.{3}).{21,}$'`))
+	d := serveDesk(t, midtransWith(shopWith(`attempt_lease = "1h"`), `ref_pattern = '^(.{3}).{21,}$'`))
 	ref := "INV/2027/01#7 é " + strings.Repeat("x", 200)
 	d.claims("404", ref, "k", viaMidtrans)
 	d.due(ref, 100)
@@ -79,7 +79,7 @@ func TestAClaimIsGrantedOnceAndItsAnswerReplayed(t *testing.T) {
 
 func TestOfRacingClaimsOneIsGranted(t *testing.T) {
 	t.Parallel()
-	d := serveDesk(t, shopWith(baseConfig, `attempt_lease = "1h"`))
+	d := serveDesk(t, shopWith(`attempt_lease = "1h"`))
 	d.due("A", 100)
 	var racers sync.WaitGroup
 	var mu sync.Mutex
@@ -116,20 +116,20 @@ func TestAnAttemptEndsWhenRejectedExpiredOrReplaced(t *testing.T) {
 
 func TestALostAnswerIsSettledByACallbackAResultOrAPerson(t *testing.T) {
 	t.Parallel()
-	d := serveDesk(t, shopWith(baseConfig, `attempt_lease = "100ms"`))
+	d := serveDesk(t, shopWith(`attempt_lease = "100ms"`))
 	attempts := map[string]view.Attempt{}
 	for _, ref := range []string{"callback", "result", "person"} {
 		d.due(ref, 100)
 		attempts[ref] = d.claims("201", ref, ref, viaXendit)
 		contains(t, d.awaitClaim("409 unknown", ref, ref, viaXendit).body, `"state":"unknown"`)
 	}
-	eventually(t, "each has an exception", func() bool { return len(d.exceptions("")) == 3 })
+	eventually(t, "each has an exception", func() bool { return len(d.exceptions()) == 3 })
 	d.claims("409 attempt_live", "person", "new", viaXendit)
 
 	d.send("xendit", notice(attempts["callback"].GatewayRef, "t1", statemachine.Paid, 100))
 	d.gets("200", "PUT", attemptPath(attempts["result"])+"/result", `{"outcome":"accepted"}`)
 	equal(t, "exceptions", d.openKinds(), "[unknown_outcome]")
-	contains(t, d.run("exceptions", "resolve", fmt.Sprint(d.exceptions("")[0].ID), "--note", "not in the dashboard"), "resolved")
+	contains(t, d.run("exceptions", "resolve", fmt.Sprint(d.exceptions()[0].ID), "--note", "not in the dashboard"), "resolved")
 
 	for ref, state := range map[string]string{"callback": "found", "result": "accepted", "person": "resolved"} {
 		equal(t, ref, d.claims("200", ref, ref, viaXendit).State, state)

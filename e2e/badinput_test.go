@@ -79,7 +79,7 @@ func TestABadBodyMakesNoOrderAndIsStoredIfAuthentic(t *testing.T) {
 		equal(t, name, n.deliver(source, callback), "200 unreadable")
 	}
 	stored := decode[struct{ Callbacks []db.Callback }](t, n.run("callbacks", "list", "--outcome", "unreadable", "--json"))
-	equal(t, "stored, and shown to a person", []int{len(stored.Callbacks), len(n.exceptions(""))}, []int{len(unreadable), len(unreadable)})
+	equal(t, "stored, and shown to a person", []int{len(stored.Callbacks), len(n.exceptions())}, []int{len(unreadable), len(unreadable)})
 	n.run("callbacks", "reprocess")
 	contains(t, n.run("orders", "list"), "No orders")
 	equal(t, "the real one", n.deliver("midtrans", midtrans), "200 applied")

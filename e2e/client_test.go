@@ -1,7 +1,6 @@
 package e2e
 
 import (
-	"cmp"
 	"io"
 	"net/http"
 	"net/http/httptest"
@@ -156,15 +155,15 @@ func (n *node) eventTypes(ref string) (types []statemachine.EventType) {
 	return types
 }
 
-// exceptions lists the exceptions with a status, which is open where it is empty.
-func (n *node) exceptions(status string) []view.Exception {
+// exceptions lists the open exceptions.
+func (n *node) exceptions() []view.Exception {
 	n.t.Helper()
-	return get[struct{ Exceptions []view.Exception }](n, "/v1/exceptions?limit=1000&status="+cmp.Or(status, "open")).Exceptions
+	return get[struct{ Exceptions []view.Exception }](n, "/v1/exceptions?limit=1000&status=open").Exceptions
 }
 
 func (n *node) openKinds() (kinds []statemachine.ExceptionKind) {
 	n.t.Helper()
-	for _, exception := range n.exceptions("") {
+	for _, exception := range n.exceptions() {
 		kinds = append(kinds, exception.Kind)
 	}
 	return kinds

@@ -19,8 +19,8 @@ func (d desk) distinctEventIDs() int {
 }
 
 // shopWith and midtransWith add keys to baseConfig's merchant shop, and to its source midtrans.
-func shopWith(config, keys string) string {
-	return strings.Replace(config, "[merchants.shop]\n", "[merchants.shop]\n"+keys+"\n", 1)
+func shopWith(keys string) string {
+	return strings.Replace(baseConfig, "[merchants.shop]\n", "[merchants.shop]\n"+keys+"\n", 1)
 }
 
 func midtransWith(config, keys string) string {
@@ -64,7 +64,7 @@ func TestRegistrationIsRepeatableAndTheFirstAmountStands(t *testing.T) {
 
 func TestMoneyThatComesFirstIsMatchedAtRegistration(t *testing.T) {
 	t.Parallel()
-	d := serveDesk(t, shopWith(baseConfig, "require_orders = true"))
+	d := serveDesk(t, shopWith("require_orders = true"))
 	for _, ref := range []string{"exact", "short", "late", "dollars", "reusable"} {
 		d.send("midtrans", notice(ref, "t-"+ref, statemachine.Paid, 1000))
 	}

@@ -37,7 +37,7 @@ func (n *node) balance(ref string) string {
 
 func (n *node) openKindsOn(ref string) (kinds []sm.ExceptionKind) {
 	n.t.Helper()
-	for _, exception := range n.exceptions("") {
+	for _, exception := range n.exceptions() {
 		if exception.OrderRef != nil && *exception.OrderRef == ref {
 			kinds = append(kinds, exception.Kind)
 		}
