@@ -73,7 +73,9 @@ func TestRealCallbacksAreAnsweredUnderSiegeInBoundedMemory(t *testing.T) {
 	var refs []string
 	for i := range *siegeSize {
 		n.stall(900, 100)
-		n.stall(1<<20, 600<<10/max(i/200, 1))
+		if i < 400 { // each is a connection too, and a process may hold only so many
+			n.stall(1<<20, 600<<10)
+		}
 		if i%20 == 0 {
 			refs = append(refs, fmt.Sprint("REAL-", i))
 			equal(t, "outcome", n.send("midtrans", notice(refs[len(refs)-1], fmt.Sprint("t", i+1), statemachine.Paid, 10000)), "applied")
