@@ -39,13 +39,8 @@ type session struct {
 
 func (s *session) cookie(token, salt string) string {
 	text := s.Operator + ":" + s.name + ":" + strconv.FormatInt(s.expires.Unix(), 10)
-	return text + ":" + hex.EncodeToString(mac(mac([]byte(token), "sekali console session "+salt), text))
-}
-
-func mac(key []byte, text string) []byte {
-	hash := hmac.New(sha256.New, key)
-	hash.Write([]byte(text))
-	return hash.Sum(nil)
+	key := signatures.HMAC(sha256.New, token, []byte("sekali console session "+salt))
+	return text + ":" + hex.EncodeToString(signatures.HMAC(sha256.New, string(key), []byte(text)))
 }
 
 func (c *Console) sessionFor(ctx context.Context, cfg *config.Config, cookie string) (*session, error) {

@@ -3,7 +3,6 @@ package delivery
 import (
 	"bytes"
 	"context"
-	"crypto/hmac"
 	"crypto/sha256"
 	"crypto/tls"
 	"encoding/base64"
@@ -21,6 +20,7 @@ import (
 	"github.com/sekali/sekali/callbacks/providers"
 	"github.com/sekali/sekali/db"
 	"github.com/sekali/sekali/internal/config"
+	"github.com/sekali/sekali/signatures"
 )
 
 const (
@@ -118,15 +118,13 @@ func (s *sender) request(id string, message providers.Kept, now time.Time) *http
 // sign adds the Standard Webhooks headers, with one signature for each key.
 func sign(header http.Header, keys [][]byte, id string, now time.Time, body []byte) {
 	timestamp := strconv.FormatInt(now.Unix(), 10)
-	signatures := make([]string, len(keys))
+	proofs := make([]string, len(keys))
 	for i, key := range keys {
-		mac := hmac.New(sha256.New, key)
-		mac.Write([]byte(id + "." + timestamp + "."))
-		mac.Write(body)
-		signatures[i] = "v1," + base64.StdEncoding.EncodeToString(mac.Sum(nil))
+		mac := signatures.HMAC(sha256.New, string(key), []byte(id+"."+timestamp+"."), body)
+		proofs[i] = "v1," + base64.StdEncoding.EncodeToString(mac)
 	}
 	header["Webhook-Id"], header["Webhook-Timestamp"] = []string{id}, []string{timestamp}
-	header["Webhook-Signature"] = []string{strings.Join(signatures, " ")}
+	header["Webhook-Signature"] = []string{strings.Join(proofs, " ")}
 }
 
 func (s *sender) trim(reply []byte) string {
